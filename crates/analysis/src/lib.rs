@@ -1,0 +1,1 @@
+//! Replay, explanations, diffs and exports of traces.

@@ -1,0 +1,1 @@
+//! Sweeps, trials, statistics, Pareto fronts and advice.

@@ -1,0 +1,1 @@
+//! Fault processes, as timed faults.

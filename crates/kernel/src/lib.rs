@@ -1,0 +1,1 @@
+//! Simulated time, the event queue, seeded random streams and units.

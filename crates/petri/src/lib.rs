@@ -1,0 +1,1 @@
+//! Coloured Petri nets (3DWFN), as a workload.

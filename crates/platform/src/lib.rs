@@ -1,0 +1,1 @@
+//! Hosts, VMs, storage, the network, fair sharing and billing.

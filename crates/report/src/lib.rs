@@ -1,0 +1,1 @@
+//! Tables, SVG charts and HTML reports.

@@ -1,0 +1,1 @@
+//! Scheduling algorithms and their planning toolkit.

@@ -1,0 +1,1 @@
+//! The records of a run: their types, their file and their checker.

@@ -1,0 +1,1 @@
+//! Runs a workload on a platform under a scheduler.

@@ -1,0 +1,1 @@
+//! Tasks, files and the DAG, with their readers, writers and generators.
