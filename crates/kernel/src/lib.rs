@@ -1,1 +1,20 @@
 //! Simulated time, the event queue, seeded random streams and units.
+//!
+//! This crate knows nothing of tasks or machines.
+
+mod ids;
+mod parse;
+mod queue;
+mod streams;
+mod tolerance;
+mod units;
+
+pub use ids::{Id, IdVec};
+pub use parse::{Quantity, UnitError, WithUnit};
+pub use queue::EventQueue;
+pub use streams::{Stream, Streams};
+pub use tolerance::{TOLERANCE, at_most, nearly_equal};
+pub use units::{Bytes, Dollars, Duration, Frequency, Price, Rate, Time};
+
+#[doc(hidden)]
+pub use serde as __serde;

@@ -1,0 +1,236 @@
+//! A cloud, with every value resolved. Traces store it in this form, so its keys are part of their format.
+
+use serde::{Deserialize, Serialize};
+use squall_kernel::{Bytes, Duration, Frequency, IdVec, Price, Rate, define_id};
+
+use crate::billing::Billing;
+
+define_id!(
+    /// A VM, numbered from 0 in the order of leasing. A replacement has a new number.
+    pub VmId
+);
+define_id!(
+    /// A physical host.
+    pub HostId
+);
+define_id!(
+    /// A VM type, by its place in [`Platform::vm_types`].
+    pub VmTypeId
+);
+
+impl VmTypeId {
+    /// The type of the engine's own node, which no scheduler can lease.
+    pub const ENGINE_NODE: Self = Self(u32::MAX);
+}
+
+/// A kind of VM. A capacity of `None` is unlimited; any other is positive.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct VmType {
+    /// Its name.
+    pub name: String,
+    /// Its cores; at least 1.
+    pub cores: u32,
+    /// A task computes for its runtime divided by this.
+    pub speed: f64,
+    /// Its memory.
+    pub memory: Option<Bytes>,
+    /// Its on-demand price.
+    pub price: Price,
+    /// Its spot price, if it is sold that way.
+    pub spot_price: Option<Price>,
+    /// The time from a lease's start until it can run tasks.
+    #[serde(rename = "boot_s")]
+    pub boot: Duration,
+    /// The room on its local disk.
+    pub nvme_size: Option<Bytes>,
+    /// How fast it reads its local disk.
+    pub nvme_read: Option<Rate>,
+    /// How fast it writes its local disk.
+    pub nvme_write: Option<Rate>,
+    /// How fast it sends to other VMs.
+    pub nic_up: Option<Rate>,
+    /// How fast it receives from other VMs.
+    pub nic_down: Option<Rate>,
+    /// How fast it reads the store.
+    pub ebs_read: Option<Rate>,
+    /// How fast it writes the store.
+    pub ebs_write: Option<Rate>,
+}
+
+impl VmType {
+    /// A free VM type of speed 1 that boots at once and has no limit but its cores.
+    pub fn new(name: impl Into<String>, cores: u32) -> Self {
+        Self {
+            name: name.into(),
+            cores,
+            speed: 1.0,
+            memory: None,
+            price: Price::ZERO,
+            spot_price: None,
+            boot: Duration::ZERO,
+            nvme_size: None,
+            nvme_read: None,
+            nvme_write: None,
+            nic_up: None,
+            nic_down: None,
+            ebs_read: None,
+            ebs_write: None,
+        }
+    }
+
+    /// Whether an idle VM of this type can hold a task with these needs.
+    #[inline]
+    pub fn fits(&self, cores: u32, memory: Bytes) -> bool {
+        cores <= self.cores && self.memory.is_none_or(|limit| memory <= limit)
+    }
+}
+
+/// What a lease asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Machine {
+    /// The VM type.
+    pub vm_type: VmTypeId,
+    /// Whether it is rented at the spot price, and so can be taken back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub spot: bool,
+}
+
+impl Machine {
+    /// A VM of this type that is never taken back.
+    pub fn on_demand(vm_type: VmTypeId) -> Self {
+        Self { vm_type, spot: false }
+    }
+}
+
+/// Declares a setting with a few named values, of which the first is the default.
+macro_rules! setting {
+    ($(#[$doc:meta])* $name:ident { $(#[$default_doc:meta])* $default:ident, $(#[$other_doc:meta])* $other:ident, }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum $name {
+            $(#[$default_doc])*
+            #[default]
+            $default,
+            $(#[$other_doc])*
+            $other,
+        }
+    };
+}
+
+setting!(
+    /// How flows share a capacity.
+    Sharing {
+        /// Max-min fairly.
+        MaxMin,
+        /// Not at all: each flow moves at its route's least capacity.
+        None,
+    }
+);
+setting!(
+    /// When a file moves to the VM that reads it.
+    Staging {
+        /// When its first reader there starts, which holds its cores meanwhile.
+        Pull,
+        /// When its producer ends, holding no core. This needs a plan.
+        Push,
+    }
+);
+setting!(
+    /// Where files that other tasks read are written.
+    Intermediates {
+        /// On the producer's local disk.
+        Nvme,
+        /// On the shared store.
+        Store,
+    }
+);
+setting!(
+    /// How a file is copied between VMs.
+    CopyMode {
+        /// As one flow through both disks and the network.
+        Streamed,
+        /// As three flows in a row: disk, network, disk.
+        Staged,
+    }
+);
+
+/// A cloud: what can be rented, what connects it, and the settings of the execution model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Platform {
+    /// What can be rented.
+    pub vm_types: IdVec<VmTypeId, VmType>,
+    /// The unbilled VM that runs light tasks and never fails.
+    pub engine_node: VmType,
+    /// The capacity that all traffic between VMs shares.
+    pub switch: Option<Rate>,
+    /// How fast all VMs together read the store.
+    pub store_read: Option<Rate>,
+    /// How fast all VMs together write the store.
+    pub store_write: Option<Rate>,
+    /// The wait before a flow that leaves its VM begins to move.
+    #[serde(rename = "latency_s")]
+    pub latency: Duration,
+    /// The time that an attempt holds its cores before it reads.
+    #[serde(rename = "overhead_s")]
+    pub overhead: Duration,
+    /// How many attempts the workflow system can launch a second, one after another.
+    pub dispatch_rate: Option<Frequency>,
+    /// How leases are rounded.
+    pub billing: Billing,
+    /// The VMs that one host holds; at least 1.
+    pub vms_per_host: u32,
+    /// The hosts that there are. When all are full or down, a lease waits.
+    pub hosts: Option<u32>,
+    /// How flows share a capacity.
+    pub sharing: Sharing,
+    /// When a file moves to the VM that reads it.
+    pub staging: Staging,
+    /// Where files that other tasks read are written.
+    pub intermediates: Intermediates,
+    /// How a file is copied between VMs.
+    pub copy: CopyMode,
+    /// Whether a file read from the store stays on the VM's local disk for later readers.
+    pub cache_inputs: bool,
+}
+
+impl Platform {
+    /// A cloud with these VM types, no shared limits, no delays and the default model.
+    pub fn new(vm_types: impl IntoIterator<Item = VmType>) -> Self {
+        Self {
+            vm_types: vm_types.into_iter().collect(),
+            engine_node: VmType::new("engine", 4),
+            switch: None,
+            store_read: None,
+            store_write: None,
+            latency: Duration::ZERO,
+            overhead: Duration::ZERO,
+            dispatch_rate: None,
+            billing: Billing::default(),
+            vms_per_host: 1,
+            hosts: None,
+            sharing: Sharing::default(),
+            staging: Staging::default(),
+            intermediates: Intermediates::default(),
+            copy: CopyMode::default(),
+            cache_inputs: false,
+        }
+    }
+
+    /// A VM type, or the engine's own node.
+    #[inline]
+    pub fn vm_type(&self, id: VmTypeId) -> &VmType {
+        if id == VmTypeId::ENGINE_NODE { &self.engine_node } else { &self.vm_types[id] }
+    }
+
+    /// The VM type with this name.
+    pub fn find_vm_type(&self, name: &str) -> Option<VmTypeId> {
+        self.vm_types.entries().find(|(_, vm_type)| vm_type.name == name).map(|(id, _)| id)
+    }
+
+    /// What a machine costs. A type with no spot price costs the same either way.
+    pub fn price(&self, machine: Machine) -> Price {
+        let vm_type = self.vm_type(machine.vm_type);
+        vm_type.spot_price.filter(|_| machine.spot).unwrap_or(vm_type.price)
+    }
+}

@@ -1,0 +1,314 @@
+//! The tasks and files of a run, in flat arrays that only grow.
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+use squall_kernel::{Bytes, Duration, Id, IdVec, define_id};
+
+use crate::lists::{Lists, Names};
+
+define_id!(
+    /// A task, numbered in the order of its input.
+    pub TaskId
+);
+define_id!(
+    /// A file.
+    pub FileId
+);
+define_id!(
+    /// A kind of task, such as `mProjectPP`.
+    pub CategoryId
+);
+define_id!(
+    /// A VM type for which tasks give runtimes of their own.
+    pub RuntimeColumn
+);
+
+/// A task to add to a [`TaskTable`].
+#[derive(Clone, Copy, Debug)]
+pub struct NewTask<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// Its kind; may be empty.
+    pub category: &'a str,
+    /// How long it computes at speed 1, if known.
+    pub runtime: Option<Duration>,
+    /// How long it computes on particular VM types, by ascending column. These win over `runtime`.
+    pub runtimes_by_type: &'a [(RuntimeColumn, Duration)],
+    /// The cores that it holds; at least 1.
+    pub cores: u32,
+    /// The memory that it asks for.
+    pub memory: Bytes,
+    /// The memory that it really uses; zero if unknown. With less, it fails.
+    pub peak_memory: Bytes,
+    /// Whether it runs on the engine's own node, unseen by the scheduler.
+    pub light: bool,
+    /// The files that it reads, each once.
+    pub inputs: &'a [FileId],
+    /// The files that it writes, each once.
+    pub outputs: &'a [FileId],
+    /// The tasks that it waits for, each once. They include the producers of its inputs.
+    pub parents: &'a [TaskId],
+    /// The program and arguments that really run it; may be empty.
+    pub command: &'a [String],
+}
+
+impl Default for NewTask<'_> {
+    fn default() -> Self {
+        Self {
+            name: "",
+            category: "",
+            runtime: None,
+            runtimes_by_type: &[],
+            cores: 1,
+            memory: Bytes::ZERO,
+            peak_memory: Bytes::ZERO,
+            light: false,
+            inputs: &[],
+            outputs: &[],
+            parents: &[],
+            command: &[],
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Task {
+    runtime: Option<Duration>,
+    memory: Bytes,
+    peak_memory: Bytes,
+    category: CategoryId,
+    cores: u32,
+    light: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct File {
+    size: Bytes,
+    producer: Option<TaskId>,
+    exit: bool,
+}
+
+/// Tasks and files. A DAG fills it once; a net or a stream of workflows adds to it as it runs.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TaskTable {
+    tasks: IdVec<TaskId, Task>,
+    task_names: Names,
+    inputs: Lists<FileId>,
+    outputs: Lists<FileId>,
+    parents: Lists<TaskId>,
+    runtimes_by_type: Lists<(RuntimeColumn, Duration)>,
+    /// Ends at the last task that has a command.
+    commands: Vec<Box<[String]>>,
+    files: IdVec<FileId, File>,
+    file_names: Names,
+    categories: IndexSet<String, FxBuildHasher>,
+    columns: IndexSet<String, FxBuildHasher>,
+}
+
+fn intern(names: &mut IndexSet<String, FxBuildHasher>, name: &str) -> usize {
+    names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.to_owned()).0)
+}
+
+impl TaskTable {
+    /// Adds a file. An `exit` file is written to the store; a [`Workflow`](crate::Workflow) works that out itself.
+    pub fn add_file(&mut self, name: &str, size: Bytes, exit: bool) -> FileId {
+        self.file_names.push(name);
+        self.files.push(File { size, producer: None, exit })
+    }
+
+    /// Adds a task, as the producer of its outputs.
+    pub fn add_task(&mut self, task: NewTask<'_>) -> TaskId {
+        let NewTask { runtime, memory, peak_memory, cores, light, .. } = task;
+        let category = CategoryId::from_index(intern(&mut self.categories, task.category));
+        let id = self.tasks.push(Task { runtime, memory, peak_memory, category, cores, light });
+        self.task_names.push(task.name);
+        self.inputs.push(task.inputs);
+        self.outputs.push(task.outputs);
+        self.parents.push(task.parents);
+        self.runtimes_by_type.push(task.runtimes_by_type);
+        if !task.command.is_empty() {
+            self.commands.resize(id.index(), Box::default());
+            self.commands.push(task.command.into());
+        }
+        for &file in task.outputs {
+            self.files[file].producer = Some(id);
+        }
+        id
+    }
+
+    /// The column of the VM type with this name, added if it is new.
+    pub fn add_runtime_column(&mut self, vm_type: &str) -> RuntimeColumn {
+        RuntimeColumn::from_index(intern(&mut self.columns, vm_type))
+    }
+
+    pub(crate) fn set_exit(&mut self, file: FileId, exit: bool) {
+        self.files[file].exit = exit;
+    }
+
+    /// Everything about one task, in the form that [`add_task`](Self::add_task) takes.
+    pub fn task(&self, task: TaskId) -> NewTask<'_> {
+        let Task { runtime, memory, peak_memory, category, cores, light } = self.tasks[task];
+        NewTask {
+            name: self.name(task),
+            category: self.category_name(category),
+            runtime,
+            runtimes_by_type: self.runtimes_by_type.get(task.index()),
+            cores,
+            memory,
+            peak_memory,
+            light,
+            inputs: self.inputs(task),
+            outputs: self.outputs(task),
+            parents: self.parents(task),
+            command: self.commands.get(task.index()).map_or(&[], |command| command),
+        }
+    }
+
+    /// The number of tasks.
+    #[inline]
+    pub fn task_count(&self) -> usize {
+        self.tasks.len()
+    }
+
+    /// The number of files.
+    #[inline]
+    pub fn file_count(&self) -> usize {
+        self.files.len()
+    }
+
+    /// The number of distinct pairs of a parent and a child.
+    pub fn edge_count(&self) -> usize {
+        self.parents.item_count()
+    }
+
+    /// Every task, in order.
+    pub fn tasks(&self) -> impl DoubleEndedIterator<Item = TaskId> + ExactSizeIterator + Clone + use<> {
+        (0..self.tasks.len()).map(TaskId::from_index)
+    }
+
+    /// Every file, in order.
+    pub fn files(&self) -> impl DoubleEndedIterator<Item = FileId> + ExactSizeIterator + Clone + use<> {
+        (0..self.files.len()).map(FileId::from_index)
+    }
+
+    /// A task's name.
+    #[inline]
+    pub fn name(&self, task: TaskId) -> &str {
+        self.task_names.get(task.index())
+    }
+
+    /// A task's kind.
+    #[inline]
+    pub fn category(&self, task: TaskId) -> CategoryId {
+        self.tasks[task].category
+    }
+
+    /// The name of a kind of task.
+    pub fn category_name(&self, category: CategoryId) -> &str {
+        &self.categories[category.index()]
+    }
+
+    /// The names of all kinds of task, by id.
+    pub fn category_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.categories.iter().map(String::as_str)
+    }
+
+    /// The VM types that some task gives a runtime for, by column.
+    pub fn runtime_columns(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.columns.iter().map(String::as_str)
+    }
+
+    /// The column of this VM type, if some task gives a runtime for it.
+    pub fn runtime_column(&self, vm_type: &str) -> Option<RuntimeColumn> {
+        self.columns.get_index_of(vm_type).map(RuntimeColumn::from_index)
+    }
+
+    /// How long a task computes at speed 1, if it says.
+    #[inline]
+    pub fn runtime(&self, task: TaskId) -> Option<Duration> {
+        self.tasks[task].runtime
+    }
+
+    /// How long a task computes on a VM type with this column and speed, if it says.
+    #[inline]
+    pub fn runtime_on(&self, task: TaskId, column: Option<RuntimeColumn>, speed: f64) -> Option<Duration> {
+        let given = column.and_then(|column| {
+            let row = self.runtimes_by_type.get(task.index());
+            match row.get(column.index()) {
+                Some(&(found, runtime)) if found == column => Some(runtime),
+                _ => row.binary_search_by_key(&column, |entry| entry.0).ok().map(|place| row[place].1),
+            }
+        });
+        given.or_else(|| self.runtime(task).map(|runtime| runtime / speed))
+    }
+
+    /// The cores that a task holds.
+    #[inline]
+    pub fn cores(&self, task: TaskId) -> u32 {
+        self.tasks[task].cores
+    }
+
+    /// The memory that a task asks for.
+    #[inline]
+    pub fn memory(&self, task: TaskId) -> Bytes {
+        self.tasks[task].memory
+    }
+
+    /// The memory that a task really uses; zero if unknown. Schedulers must not look at it.
+    #[inline]
+    pub fn peak_memory(&self, task: TaskId) -> Bytes {
+        self.tasks[task].peak_memory
+    }
+
+    /// Whether a task runs on the engine's own node.
+    #[inline]
+    pub fn is_light(&self, task: TaskId) -> bool {
+        self.tasks[task].light
+    }
+
+    /// The files that a task reads.
+    #[inline]
+    pub fn inputs(&self, task: TaskId) -> &[FileId] {
+        self.inputs.get(task.index())
+    }
+
+    /// The total size of a task's inputs.
+    pub fn input_size(&self, task: TaskId) -> Bytes {
+        self.inputs(task).iter().map(|&file| self.size(file)).sum()
+    }
+
+    /// The files that a task writes.
+    #[inline]
+    pub fn outputs(&self, task: TaskId) -> &[FileId] {
+        self.outputs.get(task.index())
+    }
+
+    /// The tasks that a task waits for.
+    #[inline]
+    pub fn parents(&self, task: TaskId) -> &[TaskId] {
+        self.parents.get(task.index())
+    }
+
+    /// A file's name.
+    pub fn file_name(&self, file: FileId) -> &str {
+        self.file_names.get(file.index())
+    }
+
+    /// A file's size.
+    #[inline]
+    pub fn size(&self, file: FileId) -> Bytes {
+        self.files[file].size
+    }
+
+    /// The task that writes a file; none for an entry file, which lives on the store.
+    #[inline]
+    pub fn producer(&self, file: FileId) -> Option<TaskId> {
+        self.files[file].producer
+    }
+
+    /// Whether a file is a result, which no task reads.
+    #[inline]
+    pub fn is_exit(&self, file: FileId) -> bool {
+        self.files[file].exit
+    }
+}
