@@ -4,8 +4,10 @@
 
 mod billing;
 mod routes;
+mod sharing;
 mod spec;
 
 pub use billing::Billing;
 pub use routes::{Link, Route};
+pub use sharing::{FlowSet, LinkId, PathId};
 pub use spec::{CopyMode, HostId, Intermediates, Machine, Platform, Sharing, Staging, VmId, VmType, VmTypeId};
