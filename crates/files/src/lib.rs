@@ -1,1 +1,17 @@
 //! Reading users' files and writing results, safely.
+//!
+//! Every input goes through [`Source`] or [`open`], and every output through [`AtomicFile`], so that all
+//! commands share the same limits and their errors look alike.
+
+mod atomic;
+mod error;
+mod locate;
+mod source;
+mod text;
+mod yaml;
+
+pub use atomic::{AtomicFile, OutputError, remove_unfinished_files, write_atomically};
+pub use error::InputError;
+pub use source::{MAX_FILE_BYTES, MAX_STREAM_BYTES, Source, open};
+pub use text::{csv_cell, did_you_mean, printable};
+pub use yaml::{MAX_NESTING, to_yaml, with_remedy};
