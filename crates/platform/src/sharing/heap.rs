@@ -1,0 +1,90 @@
+//! A binary min-heap whose items can be moved and removed.
+
+use smallvec::SmallVec;
+use squall_kernel::{Id, IdVec};
+
+/// Where each item is in its heap. Heaps that never hold the same item can share one table, so an empty heap costs
+/// nothing and no operation hashes.
+pub(super) type Places<I> = IdVec<I, u32>;
+
+/// Ids ordered by a number.
+pub(super) struct Heap<I> {
+    entries: SmallVec<[(f64, I); 2]>,
+}
+
+impl<I> Default for Heap<I> {
+    fn default() -> Self {
+        Self { entries: SmallVec::new() }
+    }
+}
+
+impl<I: Id + Eq> Heap<I> {
+    /// The least key, with its item.
+    #[inline]
+    pub(super) fn first(&self) -> Option<(f64, I)> {
+        self.entries.first().copied()
+    }
+
+    /// Inserts `item`, or changes its key.
+    #[inline]
+    pub(super) fn set(&mut self, item: I, key: f64, places: &mut Places<I>) {
+        let place = self.place_of(item, places).unwrap_or_else(|| {
+            self.entries.push((key, item));
+            self.entries.len() - 1
+        });
+        sift(&mut self.entries, place, (key, item), places);
+    }
+
+    /// Removes `item`, if it is here.
+    #[inline]
+    pub(super) fn remove(&mut self, item: I, places: &mut Places<I>) {
+        if let Some(place) = self.place_of(item, places)
+            && let Some(last) = self.entries.pop()
+            && last.1 != item
+        {
+            sift(&mut self.entries, place, last, places);
+        }
+    }
+
+    /// Fills the empty `found` with every item whose key is at most `limit`.
+    #[inline]
+    pub(super) fn find_up_to(&self, limit: f64, places: &Places<I>, found: &mut Vec<I>) {
+        let within = |place| self.entries.get(place).filter(|entry: &&(f64, I)| entry.0 <= limit).map(|entry| entry.1);
+        found.extend(within(0));
+        let mut next = 0;
+        while let Some(&item) = found.get(next) {
+            let left = 2 * places[item] as usize + 1;
+            found.extend(within(left));
+            found.extend(within(left + 1));
+            next += 1;
+        }
+    }
+
+    #[inline]
+    fn place_of(&self, item: I, places: &Places<I>) -> Option<usize> {
+        let place = places[item] as usize;
+        self.entries.get(place).is_some_and(|entry| entry.1 == item).then_some(place)
+    }
+}
+
+/// Moves the hole at `place` up or down to where `entry` belongs, and puts it there.
+#[inline]
+fn sift<I: Id>(entries: &mut [(f64, I)], mut place: usize, entry: (f64, I), places: &mut Places<I>) {
+    let mut put = |entries: &mut [(f64, I)], place: usize, entry: (f64, I)| {
+        entries[place] = entry;
+        places[entry.1] = place as u32;
+    };
+    while place > 0 && entry.0 < entries[(place - 1) / 2].0 {
+        put(entries, place, entries[(place - 1) / 2]);
+        place = (place - 1) / 2;
+    }
+    while let Some(left) = entries.get(2 * place + 1) {
+        let child = 2 * place + 1 + usize::from(entries.get(2 * place + 2).is_some_and(|right| right.0 < left.0));
+        if entry.0 <= entries[child].0 {
+            break;
+        }
+        put(entries, place, entries[child]);
+        place = child;
+    }
+    put(entries, place, entry);
+}
