@@ -74,7 +74,7 @@ pub enum Route {
     StoreRead(VmId),
     /// From a task to the store.
     StoreWrite(VmId),
-    /// From the store to a local disk, where inputs are cached.
+    /// From the store to a task and onto its local disk, where inputs are cached.
     StoreToNvme(VmId),
     /// From a local disk to a task.
     NvmeRead(VmId),

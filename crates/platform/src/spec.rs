@@ -6,7 +6,7 @@ use squall_kernel::{Bytes, Duration, Frequency, IdVec, Price, Rate, define_id};
 use crate::billing::Billing;
 
 define_id!(
-    /// A VM, numbered from 0 in the order of leasing. A replacement has a new number.
+    /// A VM, numbered from 0 in the order in which they are asked for. A replacement has a new number.
     pub VmId
 );
 define_id!(
@@ -190,7 +190,7 @@ pub struct Platform {
     pub intermediates: Intermediates,
     /// How a file is copied between VMs.
     pub copy: CopyMode,
-    /// Whether a file read from the store stays on the VM's local disk for later readers.
+    /// Whether an entry file stays on a VM's local disk after its first read there.
     pub cache_inputs: bool,
 }
 

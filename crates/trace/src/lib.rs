@@ -1,1 +1,20 @@
 //! The records of a run: their types, their file and their checker.
+//!
+//! This crate does not know how a run is made, and a scenario is opaque JSON to it.
+
+mod attempt;
+mod decision;
+mod record;
+mod setup;
+mod task;
+
+pub use attempt::{AttemptEnd, AttemptId, AttemptOutcome, Origin, Phases};
+pub use decision::{Assignment, Cores, Decision, LeaseRequest, Role};
+pub use record::{Flow, LeaseEnd, News, Outcome, Record, Sink};
+pub use setup::{Attacks, Rules, Setup};
+pub use task::{InstanceId, TaskRecord};
+
+/// Lets serde leave out a field that has its default value.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,234 @@
+//! Everything that a run reports, in the order in which it happens.
+
+use serde::{Deserialize, Serialize};
+use squall_failure::Fault;
+use squall_kernel::{Bytes, Dollars, Time};
+use squall_platform::{HostId, Machine, Route, VmId};
+use squall_workflow::{FileId, TaskId};
+
+use crate::attempt::{AttemptEnd, AttemptId, Origin};
+use crate::decision::{Cores, Decision, Role};
+use crate::is_default;
+use crate::task::{InstanceId, TaskRecord};
+
+/// Where a run sends its records.
+pub trait Sink {
+    /// Takes one record. An error stops the run.
+    fn record(&mut self, record: Record) -> Result<(), Box<dyn std::error::Error + Send + Sync>>;
+}
+
+impl Sink for Vec<Record> {
+    fn record(&mut self, record: Record) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+        self.push(record);
+        Ok(())
+    }
+}
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// Every task succeeded, in time.
+    Completed,
+    /// Every task succeeded, after the deadline.
+    Late,
+    /// Some task never succeeded.
+    Failed,
+    /// Every task seemed to succeed, but an attack went unseen.
+    Corrupt,
+}
+
+impl Outcome {
+    /// All four.
+    pub const ALL: [Self; 4] = [Self::Completed, Self::Late, Self::Failed, Self::Corrupt];
+
+    /// The word for it in files and tables.
+    pub fn name(self) -> &'static str {
+        ["completed", "late", "failed", "corrupt"][self as usize]
+    }
+}
+
+/// Why a lease ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LeaseEnd {
+    /// It was given back, or the run ended.
+    Released,
+    /// Its host went down.
+    Crashed,
+    /// It was taken back.
+    Preempted,
+}
+
+/// What a workload tells the engine, besides its new tasks and files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum News {
+    /// A task is ready.
+    Submit {
+        /// The task.
+        task: TaskId,
+        /// The instance that it belongs to, where there are several.
+        #[serde(default, skip_serializing_if = "is_default")]
+        instance: Option<InstanceId>,
+    },
+    /// The workload wants to be woken then. This replaces an earlier wish.
+    WakeAt(Time),
+    /// A task that has not appeared yet may read this file.
+    Hold(FileId),
+    /// Undoes one [`News::Hold`].
+    Unhold(FileId),
+    /// An instance with this name arrives, and gets the next instance number.
+    Arrive(String),
+    /// An instance is over.
+    Depart {
+        /// The instance.
+        instance: InstanceId,
+        /// Whether it did all its work.
+        completed: bool,
+    },
+    /// The workload is over.
+    Done {
+        /// Why it could not do all its work, if so.
+        #[serde(default, skip_serializing_if = "is_default")]
+        failure: Option<String>,
+        /// The value that it computed, if any.
+        #[serde(default, skip_serializing_if = "is_default")]
+        result: Option<Box<serde_json::Value>>,
+    },
+}
+
+/// A transfer that is over.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Flow {
+    /// When it ended.
+    pub at: Time,
+    /// When it was asked for. It moved from its route's latency after that.
+    pub start: Time,
+    /// Its path.
+    pub route: Route,
+    /// What it carried.
+    pub file: FileId,
+    /// The size of that file.
+    pub bytes: Bytes,
+    /// The attempt that began it; none for a pushed copy.
+    pub attempt: Option<AttemptId>,
+    /// Whether it was cut off before all its bytes had moved.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub aborted: bool,
+}
+
+/// One line of a trace. `at` is when it happened.
+///
+/// The workload is called at the start, and straight after the [`End`](Self::End) of a task's first success, a
+/// [`GiveUp`](Self::GiveUp) or a [`Wake`](Self::Wake). Its new files, its new tasks and its news follow, in that order.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Record {
+    /// A file has appeared. An `exit` file is written to the store.
+    File {
+        at: Time,
+        file: FileId,
+        name: String,
+        size: Bytes,
+        #[serde(default, skip_serializing_if = "is_default")]
+        exit: bool,
+    },
+    /// A task has appeared.
+    Task(Box<TaskRecord>),
+    /// The workload said something.
+    Workload { at: Time, news: News },
+    /// The workload is woken.
+    Wake { at: Time },
+    /// The scheduler answered its `event`th event, counted from 0. All answers to one event stand together.
+    Decision { at: Time, event: u64, decision: Decision },
+    /// A lease began, and billing with it. The engine's own node has no host.
+    Lease {
+        at: Time,
+        vm: VmId,
+        machine: Machine,
+        host: Option<HostId>,
+        /// The VM whose queue it inherits.
+        #[serde(default, skip_serializing_if = "is_default")]
+        replaces: Option<VmId>,
+    },
+    /// A VM has booted.
+    VmUp { at: Time, vm: VmId },
+    /// A lease ended. The files on its disk are gone.
+    Release { at: Time, vm: VmId, cause: LeaseEnd, cost: Dollars },
+    /// An attempt was queued. It may start on a VM that replaces `vm`, or that stands in for a spot VM.
+    Queue {
+        at: Time,
+        attempt: AttemptId,
+        task: TaskId,
+        vm: VmId,
+        /// Its number among its task's attempts, from 0. A restart keeps its number.
+        #[serde(default, skip_serializing_if = "is_default")]
+        number: u32,
+        #[serde(default, skip_serializing_if = "is_default")]
+        origin: Origin,
+        #[serde(default, skip_serializing_if = "is_default")]
+        role: Role,
+        #[serde(default, skip_serializing_if = "is_default")]
+        verify: bool,
+    },
+    /// An attempt took its cores and memory.
+    Start {
+        at: Time,
+        attempt: AttemptId,
+        vm: VmId,
+        cores: Cores,
+        #[serde(default, skip_serializing_if = "is_default")]
+        memory: Bytes,
+    },
+    /// A transfer ended.
+    Flow(Flow),
+    /// A file became readable on a VM's disk or, with no `vm`, on the store.
+    Stored { at: Time, file: FileId, vm: Option<VmId> },
+    /// A full disk dropped a file that no task needs.
+    Evicted { at: Time, file: FileId, vm: VmId },
+    /// An attempt ended. Those that are still queued when the run ends have no such record.
+    End(AttemptEnd),
+    /// A fault struck.
+    Fault { at: Time, fault: Fault },
+    /// The loss of a VM was noticed.
+    Detected { at: Time, vm: VmId },
+    /// A task has no retries left.
+    GiveUp { at: Time, task: TaskId },
+    /// The run ended; `at` is its makespan.
+    Finish {
+        at: Time,
+        outcome: Outcome,
+        cost: Dollars,
+        /// Why it failed, if it did.
+        #[serde(default, skip_serializing_if = "is_default")]
+        failure: Option<String>,
+    },
+}
+
+impl Record {
+    /// When it happened.
+    pub fn at(&self) -> Time {
+        match self {
+            Self::Task(task) => task.at,
+            Self::Flow(flow) => flow.at,
+            Self::End(end) => end.at,
+            Self::File { at, .. }
+            | Self::Workload { at, .. }
+            | Self::Wake { at }
+            | Self::Decision { at, .. }
+            | Self::Lease { at, .. }
+            | Self::VmUp { at, .. }
+            | Self::Release { at, .. }
+            | Self::Queue { at, .. }
+            | Self::Start { at, .. }
+            | Self::Stored { at, .. }
+            | Self::Evicted { at, .. }
+            | Self::Fault { at, .. }
+            | Self::Detected { at, .. }
+            | Self::GiveUp { at, .. }
+            | Self::Finish { at, .. } => *at,
+        }
+    }
+}

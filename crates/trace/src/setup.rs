@@ -1,0 +1,75 @@
+//! What a run is given, besides its workload, its scheduler and its luck.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use squall_kernel::{Bytes, Duration, Frequency, Rate};
+use squall_platform::{Machine, Platform};
+
+/// The cloud, the fixed fleet and the rules of a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    /// The cloud.
+    pub platform: Platform,
+    /// VMs 0, 1, …, leased from the start to the end. Empty where the scheduler leases.
+    pub fleet: Vec<Machine>,
+    /// How the run is judged and how it recovers.
+    pub rules: Rules,
+}
+
+/// What schedulers know of attacks.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attacks {
+    /// How often they hit a computing attempt.
+    pub rate: Frequency,
+    /// Whether an attempt verifies its data, unless its assignment says otherwise.
+    pub verify: bool,
+    /// How fast input is verified.
+    pub verify_rate: Rate,
+}
+
+/// How a run is judged and how it recovers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rules {
+    /// A run that takes longer is late.
+    pub deadline: Option<Duration>,
+    /// Present where attacks are modelled. Without it there is no verify phase.
+    pub attacks: Option<Attacks>,
+    /// How often a task whose attempts have all failed is tried again.
+    pub retries: u32,
+    /// How long a crash goes unnoticed.
+    pub detection: Duration,
+    /// What the memory request of a task that outgrew it is multiplied by.
+    pub memory_growth: f64,
+    /// After this many attempts on spot VMs, a task moves to an on-demand one.
+    pub spot_attempts: Option<u32>,
+    /// The same for particular categories of task; it wins over `spot_attempts`.
+    pub spot_attempts_by_category: BTreeMap<String, u32>,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            deadline: None,
+            attacks: None,
+            retries: 3,
+            detection: Duration::ZERO,
+            memory_growth: 2.0,
+            spot_attempts: None,
+            spot_attempts_by_category: BTreeMap::new(),
+        }
+    }
+}
+
+impl Rules {
+    /// Whether an attempt verifies, given what its assignment asks for.
+    #[inline]
+    pub fn verifies(&self, asked: Option<bool>) -> bool {
+        self.attacks.is_some_and(|attacks| asked.unwrap_or(attacks.verify))
+    }
+
+    /// How long it takes to verify this much input; zero where attacks are not modelled.
+    pub fn verify_time(&self, input: Bytes) -> Duration {
+        self.attacks.map_or(Duration::ZERO, |attacks| input / attacks.verify_rate)
+    }
+}
