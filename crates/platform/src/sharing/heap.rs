@@ -1,6 +1,5 @@
 //! A binary min-heap whose items can be moved and removed.
 
-use smallvec::SmallVec;
 use squall_kernel::{Id, IdVec};
 
 /// Where each item is in its heap. Heaps that never hold the same item can share one table, so an empty heap costs
@@ -9,12 +8,12 @@ pub(super) type Places<I> = IdVec<I, u32>;
 
 /// Ids ordered by a number.
 pub(super) struct Heap<I> {
-    entries: SmallVec<[(f64, I); 2]>,
+    entries: Vec<(f64, I)>,
 }
 
 impl<I> Default for Heap<I> {
     fn default() -> Self {
-        Self { entries: SmallVec::new() }
+        Self { entries: Vec::new() }
     }
 }
 

@@ -6,7 +6,6 @@
 //! flows of 10,000 VMs changes its level without visiting them. A link's load is never below the truth, and the link
 //! [audits](Ledger::audit) its bookings before it acts on them.
 
-use smallvec::SmallVec;
 use squall_kernel::{IdVec, define_id};
 
 use super::pool::Pool;
@@ -15,20 +14,20 @@ use super::{ClassId, LinkId, PathId, ROUNDING};
 define_id!(pub(super) CrossingId);
 
 /// A ceiling is at most this many times its level.
-const PADDING: f64 = 2.0;
+const PADDING: f64 = 1.3;
 /// Padding never fills more than this part of a link, so that audits stay rare.
-const PADDED_LOAD: f64 = 0.8;
+const PADDED_LOAD: f64 = 0.9;
 /// An owner with no more exact crossings than this keeps them exact, since visiting them costs so little.
-const FEW_CROSSINGS: usize = if cfg!(test) { 1 } else { 8 };
-
-type Crossings = SmallVec<[CrossingId; 4]>;
+const FEW_CROSSINGS: usize = 8;
+/// An audit is good for this many edits, and one more for each booking that it had to sum.
+const LEAST_TRUST: u32 = 16;
 
 #[derive(Default)]
 pub(super) struct Link {
     pub(super) capacity: f64,
     /// The rate of each flow that it owns.
     pub(super) level: f64,
-    /// At least the level, and at most any of its padded bookings.
+    /// Between the level and the least of its padded bookings, if it has any.
     ceiling: f64,
     /// The sum of the bookings on this link.
     pub(super) load: f64,
@@ -42,8 +41,9 @@ pub(super) struct Link {
     trust: u32,
     queued: bool,
     /// The crossings booked on this link.
-    pub(super) inbound: Crossings,
-    exact: Crossings,
+    pub(super) inbound: Vec<CrossingId>,
+    /// The crossings of the flows that it owns, by how they are booked.
+    exact: Vec<CrossingId>,
     padded: Vec<CrossingId>,
 }
 
@@ -58,6 +58,11 @@ impl Link {
     #[inline]
     pub(super) fn is_slack(&self) -> bool {
         self.owned == 0 && self.load.max(self.peak) <= self.capacity * (1.0 + ROUNDING)
+    }
+
+    #[inline]
+    fn outbound(&mut self, is_padded: bool) -> &mut Vec<CrossingId> {
+        if is_padded { &mut self.padded } else { &mut self.exact }
     }
 
     #[inline]
@@ -84,7 +89,7 @@ pub(super) struct Crossing {
     owner_place: u32,
     /// Its place in the link's `inbound`.
     link_place: u32,
-    pub(super) classes: SmallVec<[ClassId; 4]>,
+    pub(super) classes: Vec<ClassId>,
 }
 
 pub(super) struct Class {
@@ -92,7 +97,7 @@ pub(super) struct Class {
     pub(super) owner: LinkId,
     pub(super) flows: u32,
     /// For each of its links but the owner, the crossing and its place among that crossing's classes.
-    hops: SmallVec<[(CrossingId, u32); 4]>,
+    hops: Vec<(CrossingId, u32)>,
 }
 
 /// The owners, their levels and their bookings.
@@ -113,9 +118,10 @@ impl Ledger {
     /// Makes a class with no flows. Any of its links would do as `owner`, but the right one saves a hand-over.
     #[inline]
     pub(super) fn open(&mut self, path: PathId, links: &[LinkId], owner: LinkId) -> ClassId {
-        let class = self.classes.insert(Class { path, owner, flows: 0, hops: SmallVec::new() });
+        let class = self.classes.insert(Class { path, owner, flows: 0, hops: Vec::new() }, |class| &mut class.hops);
         for &link in links.iter().filter(|&&link| link != owner) {
-            self.join(class, owner, link);
+            let hop = self.join(class, owner, link);
+            self.classes[class].hops.push(hop);
         }
         class
     }
@@ -154,10 +160,11 @@ impl Ledger {
         let flows = self.classes[class].flows as i32;
         self.add_flows(class, -flows);
         let former = std::mem::replace(&mut self.classes[class].owner, owner);
-        for (crossing, place) in std::mem::take(&mut self.classes[class].hops) {
+        for hop in 0..self.classes[class].hops.len() {
+            let (crossing, place) = self.classes[class].hops[hop];
             let link = self.crossings[crossing].link;
             self.leave(crossing, place);
-            self.join(class, owner, if link == owner { former } else { link });
+            self.classes[class].hops[hop] = self.join(class, owner, if link == owner { former } else { link });
         }
         self.add_flows(class, flows);
     }
@@ -173,6 +180,9 @@ impl Ledger {
     pub(super) fn set_level(&mut self, id: LinkId, level: f64) {
         let owner = &mut self.links[id];
         owner.level = level;
+        if owner.exact.is_empty() && owner.padded.is_empty() {
+            return;
+        }
         if level > owner.ceiling || owner.padded.is_empty() {
             owner.ceiling = level * PADDING;
             while let Some(&crossing) = self.links[id].padded.last() {
@@ -216,15 +226,16 @@ impl Ledger {
             (load, peak) = (load + rate * f64::from(flows), peak.max(rate));
         }
         let link = &mut self.links[id];
-        (link.load, link.peak, link.trust) = (load, peak, 16 + count as u32);
+        (link.load, link.peak, link.trust) = (load, peak, LEAST_TRUST + count as u32);
     }
 
-    /// Adds a class, without its flows, to the crossing of `owner` and `link`.
-    fn join(&mut self, class: ClassId, owner: LinkId, link: LinkId) {
+    /// Adds a class, without its flows, to the crossing of `owner` and `link`, and returns that hop.
+    #[inline]
+    fn join(&mut self, class: ClassId, owner: LinkId, link: LinkId) -> (CrossingId, u32) {
         let crossing = self.find(owner, link).unwrap_or_else(|| self.add_crossing(owner, link));
         let classes = &mut self.crossings[crossing].classes;
-        self.classes[class].hops.push((crossing, classes.len() as u32));
         classes.push(class);
+        (crossing, classes.len() as u32 - 1)
     }
 
     /// Takes the class at `place` out of a crossing, which its flows have left.
@@ -252,7 +263,7 @@ impl Ledger {
     #[inline]
     fn add_crossing(&mut self, owner: LinkId, link: LinkId) -> CrossingId {
         let rate = self.links[owner].level;
-        let crossing = self.crossings.insert(Crossing {
+        let crossing = Crossing {
             owner,
             link,
             flows: 0,
@@ -260,8 +271,9 @@ impl Ledger {
             is_padded: false,
             owner_place: self.links[owner].exact.len() as u32,
             link_place: self.links[link].inbound.len() as u32,
-            classes: SmallVec::new(),
-        });
+            classes: Vec::new(),
+        };
+        let crossing = self.crossings.insert(crossing, |crossing| &mut crossing.classes);
         self.links[owner].exact.push(crossing);
         let link = &mut self.links[link];
         link.inbound.push(crossing);
@@ -287,15 +299,9 @@ impl Ledger {
     fn set_padded(&mut self, crossing: CrossingId, is_padded: bool) {
         self.unlist(crossing);
         let entry = &mut self.crossings[crossing];
-        let owner = &mut self.links[entry.owner];
-        entry.is_padded = is_padded;
-        if is_padded {
-            entry.owner_place = owner.padded.len() as u32;
-            owner.padded.push(crossing);
-        } else {
-            entry.owner_place = owner.exact.len() as u32;
-            owner.exact.push(crossing);
-        }
+        let list = self.links[entry.owner].outbound(is_padded);
+        (entry.is_padded, entry.owner_place) = (is_padded, list.len() as u32);
+        list.push(crossing);
     }
 
     /// Takes a crossing off its owner's list.
@@ -303,14 +309,9 @@ impl Ledger {
     fn unlist(&mut self, crossing: CrossingId) {
         let Crossing { owner, owner_place, is_padded, .. } = self.crossings[crossing];
         let (owner, place) = (&mut self.links[owner], owner_place as usize);
-        let moved = if is_padded {
-            owner.padded.swap_remove(place);
-            owner.padded.get(place)
-        } else {
-            owner.exact.swap_remove(place);
-            owner.exact.get(place)
-        };
-        if let Some(&moved) = moved {
+        let list = owner.outbound(is_padded);
+        list.swap_remove(place);
+        if let Some(&moved) = list.get(place) {
             self.crossings[moved].owner_place = owner_place;
         }
     }

@@ -17,13 +17,16 @@ impl<I, T> Default for Pool<I, T> {
 }
 
 impl<I: Id, T> Pool<I, T> {
+    /// Adds `item`, whose empty `list` inherits the allocation of the released item that it replaces.
     #[inline]
-    pub(super) fn insert(&mut self, item: T) -> I {
+    pub(super) fn insert<E>(&mut self, mut item: T, list: impl Fn(&mut T) -> &mut Vec<E>) -> I {
         let Some(id) = self.released.pop() else { return self.items.push(item) };
+        std::mem::swap(list(&mut item), list(&mut self.items[id]));
         self.items[id] = item;
         id
     }
 
+    /// Gives up an item whose list is empty.
     #[inline]
     pub(super) fn release(&mut self, id: I) {
         self.released.push(id);

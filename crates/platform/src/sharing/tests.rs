@@ -99,6 +99,23 @@ fn a_flow_too_short_for_the_clock_still_ends() {
     assert_eq!(drain(&mut flows), [(1e9, vec![7])]);
 }
 
+#[test]
+fn a_long_busy_run_does_not_drift() {
+    // Flow 0 never lets link 1 rest. Beside it, 30,000 flows of 7 bytes cross one after another, each held by link 0
+    // to 3 a second. That takes 70,000 s, in which flow 0 gets the other 7 a second; its last 10 bytes take 1 s more.
+    let mut flows = network(&[3.0, 10.0], &[&[1], &[0, 1]]);
+    flows.start(at(0.0), PathId(0), Bytes(490_010), 0);
+    let (mut now, mut tags) = (at(0.0), Vec::new());
+    for tag in 1..=30_000 {
+        flows.start(now, PathId(1), Bytes(7), tag);
+        now = flows.next_finish().expect("a flow is live");
+        flows.take_finished(now, &mut tags);
+    }
+    assert!(tags.into_iter().eq(1..=30_000));
+    let end = flows.next_finish().expect("flow 0 is live").seconds();
+    assert!((end / 70_001.0 - 1.0).abs() < 1e-11, "{end}");
+}
+
 struct PlainFlow {
     tag: u64,
     path: usize,
@@ -150,6 +167,8 @@ struct History {
     random: ChaCha8Rng,
     /// Whether sizes and capacities are a few small whole numbers, so that ties abound.
     tied: bool,
+    /// Whether there are many links and most paths cross the first, as they do a switch.
+    star: bool,
     fast: FlowSet,
     plain: Plain,
     now: f64,
@@ -161,10 +180,11 @@ impl History {
 
     fn new(seed: u64) -> Self {
         let (random, tied) = (ChaCha8Rng::seed_from_u64(seed), seed.is_multiple_of(2));
-        let mut history =
-            Self { seed, random, tied, fast: FlowSet::default(), plain: Plain::default(), now: 0.0, started: 0 };
-        (0..history.random.random_range(1..=12)).for_each(|_| history.add_link());
-        (0..history.random.random_range(1..=30)).for_each(|_| history.add_path());
+        let (star, fast, plain) = (seed.is_multiple_of(3), FlowSet::default(), Plain::default());
+        let mut history = Self { seed, random, tied, star, fast, plain, now: 0.0, started: 0 };
+        let scale = if star { 4 } else { 1 };
+        (0..history.random.random_range(1..=12) * scale).for_each(|_| history.add_link());
+        (0..history.random.random_range(1..=20) * scale).for_each(|_| history.add_path());
         history
     }
 
@@ -173,7 +193,8 @@ impl History {
     }
 
     fn add_link(&mut self) {
-        let capacity = self.amount();
+        let is_switch = self.star && self.plain.capacities.is_empty();
+        let capacity = self.amount() * if is_switch { 5.0 } else { 1.0 };
         self.fast.add_link(Rate::from_bytes_per_second(capacity));
         self.plain.capacities.push(capacity);
     }
@@ -181,7 +202,10 @@ impl History {
     fn add_path(&mut self) {
         let all: Vec<_> = (0..self.plain.capacities.len()).collect();
         let length = self.random.random_range(1..=1 + self.seed as usize % 5);
-        let links: Vec<_> = all.sample(&mut self.random, length).copied().collect();
+        let mut links: Vec<_> = all.sample(&mut self.random, length).copied().collect();
+        if self.star && !links.contains(&0) && self.random.random_bool(0.8) {
+            links[0] = 0;
+        }
         self.fast.add_path(&links.iter().map(|&link| LinkId::from_index(link)).collect::<Vec<_>>());
         self.plain.paths.push(links);
     }
@@ -259,7 +283,7 @@ impl History {
 
 #[test]
 fn random_histories_agree_with_progressive_filling() {
-    for seed in 0..400 {
+    for seed in 0..300 {
         let mut history = History::new(seed);
         for _ in 0..150 {
             (0..history.random.random_range(0..3)).for_each(|_| history.change());
