@@ -1,1 +1,9 @@
 //! Tables, SVG charts and HTML reports.
+//!
+//! Plain data goes in and text comes out. This crate does not know how a run is made.
+
+mod number;
+mod table;
+
+pub use number::{percent, significant, thousands};
+pub use table::Table;

@@ -1,0 +1,53 @@
+//! Numbers as people read them.
+
+/// A number rounded to `digits` significant digits. Whole digits are never dropped, and trailing zeros stay, so that
+/// a column shows one precision. Very large and very small numbers get an exponent.
+pub fn significant(value: f64, digits: usize) -> String {
+    if value == 0.0 {
+        return "0".to_owned();
+    }
+    let scientific = format!("{value:.*e}", digits.saturating_sub(1));
+    // The exponent is read after rounding, which may carry: 9.999 becomes 1.00e1.
+    match scientific.split_once('e').and_then(|(_, exponent)| exponent.parse::<isize>().ok()) {
+        Some(exponent @ -4..12) => format!("{value:.*}", digits.saturating_add_signed(-1 - exponent)),
+        _ => scientific,
+    }
+}
+
+/// A share of 1 as a percentage with three significant digits. Only all is `100%`, and only none is `0%`.
+pub fn percent(share: f64) -> String {
+    if share == 1.0 {
+        return "100%".to_owned();
+    }
+    let nines = if share > 0.99 && share < 1.0 { (-(1.0 - share).log10()) as usize - 1 } else { 0 };
+    format!("{}%", significant(share * 100.0, 3 + nines))
+}
+
+/// A count with commas between its thousands.
+pub fn thousands(count: u64) -> String {
+    match count {
+        0..1000 => count.to_string(),
+        _ => format!("{},{:03}", thousands(count / 1000), count % 1000),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn significant_digits_are_kept_at_every_magnitude() {
+        let shown = [0.0, 9.9996, -1.5, 123_456.7, 0.001_234_5, 2e-7, 3e15, f64::INFINITY].map(|x| significant(x, 3));
+        assert_eq!(shown, ["0", "10.0", "-1.50", "123457", "0.00123", "2.00e-7", "3.00e15", "inf"]);
+    }
+
+    #[test]
+    fn a_rare_failure_is_not_rounded_away() {
+        assert_eq!([0.0, 0.125, 0.999_998, 1.0].map(percent), ["0%", "12.5%", "99.99980%", "100%"]);
+    }
+
+    #[test]
+    fn counts_get_commas() {
+        assert_eq!([0, 999, 1000, 47_000_020].map(thousands), ["0", "999", "1,000", "47,000,020"]);
+    }
+}
