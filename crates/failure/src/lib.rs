@@ -3,5 +3,10 @@
 //! This crate says what goes wrong and when. It knows nothing of how anyone recovers.
 
 mod faults;
+mod model;
+mod script;
+mod trial;
 
 pub use faults::{Crash, CrashTarget, Fault, Faults, NoFaults, Preemption};
+pub use model::{Crashes, FaultModel, InvalidFaultModel, Noise, Preemptions, ScriptedCrash};
+pub use script::Script;
