@@ -33,6 +33,15 @@ pub enum Link {
 }
 
 impl Link {
+    /// The VM that it belongs to, unless all share it.
+    pub fn vm(self) -> Option<VmId> {
+        use Link::*;
+        match self {
+            NvmeRead(vm) | NvmeWrite(vm) | NicUp(vm) | NicDown(vm) | EbsRead(vm) | EbsWrite(vm) => Some(vm),
+            Switch | StoreRead | StoreWrite => None,
+        }
+    }
+
     /// This link's capacity, if it is limited. `type_of` gives a VM's type.
     #[inline]
     pub fn capacity<'a>(self, platform: &Platform, type_of: impl Fn(VmId) -> &'a VmType) -> Option<Rate> {

@@ -4,12 +4,14 @@
 
 mod attempt;
 mod decision;
+mod file;
 mod record;
 mod setup;
 mod task;
 
 pub use attempt::{AttemptEnd, AttemptId, AttemptOutcome, Origin, Phases};
 pub use decision::{Assignment, Cores, Decision, LeaseRequest, Role};
+pub use file::{FORMAT_VERSION, Header, TraceReader, TraceWriter};
 pub use record::{Flow, LeaseEnd, News, Outcome, Record, Sink};
 pub use setup::{Attacks, Rules, Setup};
 pub use task::{InstanceId, TaskRecord};

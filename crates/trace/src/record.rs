@@ -208,6 +208,14 @@ pub enum Record {
 }
 
 impl Record {
+    /// Whether it came from the workload, the scheduler or luck. The engine derives all other records from these.
+    pub fn is_given(&self) -> bool {
+        matches!(
+            self,
+            Self::File { .. } | Self::Task(_) | Self::Workload { .. } | Self::Decision { .. } | Self::Fault { .. }
+        )
+    }
+
     /// When it happened.
     pub fn at(&self) -> Time {
         match self {

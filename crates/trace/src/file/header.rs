@@ -1,0 +1,70 @@
+//! The first line of a trace.
+
+use serde::{Deserialize, Serialize};
+use squall_kernel::{Duration, Rate};
+use squall_platform::{Platform, VmType};
+
+use crate::setup::Setup;
+
+pub(super) const FORMAT_NAME: &str = "squall-trace";
+/// The version of the format that is written, and the newest that is read.
+pub const FORMAT_VERSION: u32 = 1;
+/// The most cores of one VM, since each takes memory in whatever reads the trace.
+const MAX_CORES: u32 = 1 << 20;
+
+/// What a trace says about its run as a whole. In the file it follows the format's name and version.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    /// The revision of the engine that made it. Only the same revision replays it exactly.
+    pub engine_revision: u32,
+    /// Whether real commands ran, so that its times were measured.
+    pub real: bool,
+    /// The scheduler's name.
+    pub scheduler: String,
+    /// The trial's number.
+    pub trial: u64,
+    /// The resolved scenario.
+    pub scenario: serde_json::Value,
+    /// What the engine was given.
+    pub setup: Setup,
+}
+
+/// The keys that open a trace of any version.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Signature {
+    pub(super) format: String,
+    pub(super) version: u64,
+}
+
+impl Header {
+    /// The part of the setup that no scenario could have given, if there is one.
+    pub(super) fn impossible_part(&self) -> Option<&'static str> {
+        let Setup { platform, fleet, rules } = &self.setup;
+        let attacks_hold = rules.attacks.is_none_or(|it| it.verify_rate > Rate::ZERO && it.rate.per_second() >= 0.0);
+        let parts = [
+            ("a VM type", platform.vm_types.iter().chain([&platform.engine_node]).all(vm_type_holds)),
+            ("the platform", platform_holds(platform)),
+            ("the fleet", fleet.iter().all(|machine| platform.vm_types.get(machine.vm_type).is_some())),
+            ("the rules", attacks_hold && rules.detection >= Duration::ZERO && rules.memory_growth >= 1.0),
+        ];
+        parts.into_iter().find(|(_, holds)| !holds).map(|(part, _)| part)
+    }
+}
+
+fn all_positive(rates: &[Option<Rate>]) -> bool {
+    rates.iter().flatten().all(|&rate| rate > Rate::ZERO)
+}
+
+fn vm_type_holds(it: &VmType) -> bool {
+    (1..=MAX_CORES).contains(&it.cores)
+        && it.speed > 0.0
+        && it.boot >= Duration::ZERO
+        && all_positive(&[it.nvme_read, it.nvme_write, it.nic_up, it.nic_down, it.ebs_read, it.ebs_write])
+}
+
+fn platform_holds(it: &Platform) -> bool {
+    it.vms_per_host > 0
+        && all_positive(&[it.switch, it.store_read, it.store_write])
+        && [it.latency, it.overhead, it.billing.period, it.billing.minimum].iter().all(|&time| time >= Duration::ZERO)
+        && it.dispatch_rate.is_none_or(|rate| rate.per_second() > 0.0)
+}

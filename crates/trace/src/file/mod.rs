@@ -1,0 +1,12 @@
+//! The trace file: JSON Lines, with a [`Header`] and then a record a line.
+
+mod header;
+mod reader;
+mod references;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+pub use header::{FORMAT_VERSION, Header};
+pub use reader::TraceReader;
+pub use writer::TraceWriter;

@@ -1,0 +1,194 @@
+//! Checks that each record names only what exists, so that whatever reads a trace can index with its ids.
+
+use std::fmt::Display;
+
+use squall_failure::Fault;
+use squall_kernel::{Duration, Id, IdVec, Time};
+use squall_platform::{Link, Machine, Platform, VmId, VmTypeId};
+use squall_workflow::{FileId, TaskId};
+
+use crate::decision::Decision;
+use crate::record::{News, Record};
+use crate::setup::Setup;
+use crate::task::TaskRecord;
+
+type Verdict = Result<(), String>;
+
+pub(super) struct References {
+    pub(super) trusts_derived: bool,
+    platform: Platform,
+    /// Whether each file has a producer.
+    produced: IdVec<FileId, bool>,
+    tasks: usize,
+    /// One more than the highest parent so far.
+    tasks_named: usize,
+    attempts: usize,
+    instances: usize,
+    /// The cores of each VM that has had its lease.
+    leased: IdVec<VmId, Option<u32>>,
+    /// A VM gets its number before its lease, with no record of its own, but never more than one for each record.
+    most_vms: usize,
+}
+
+fn require(holds: bool, problem: &str) -> Verdict {
+    if holds { Ok(()) } else { Err(problem.into()) }
+}
+
+fn known(kind: &str, id: impl Id + Display, count: usize) -> Verdict {
+    if id.index() < count { Ok(()) } else { Err(format!("there is no {kind} {id}")) }
+}
+
+/// Counts a new id, which must be the next one.
+fn count(kind: &str, id: impl Id + Display, count: &mut usize) -> Verdict {
+    if id.index() != *count {
+        return Err(format!("{kind} {id} stands where {kind} {count} should"));
+    }
+    *count += 1;
+    Ok(())
+}
+
+fn has_repeats<T: Ord + Clone>(ids: &[T]) -> bool {
+    let is_ascending = |ids: &[T]| ids.is_sorted_by(|a, b| a < b);
+    !is_ascending(ids) && {
+        let mut sorted = ids.to_vec();
+        sorted.sort_unstable();
+        !is_ascending(&sorted)
+    }
+}
+
+impl References {
+    pub(super) fn new(setup: &Setup) -> Self {
+        Self {
+            trusts_derived: false,
+            platform: setup.platform.clone(),
+            produced: IdVec::default(),
+            tasks: 0,
+            tasks_named: 0,
+            attempts: 0,
+            instances: 0,
+            leased: IdVec::default(),
+            most_vms: setup.fleet.len() + 1,
+        }
+    }
+
+    /// Whether some task has a parent that has not appeared yet.
+    pub(super) fn awaits_parent(&self) -> bool {
+        self.tasks_named > self.tasks
+    }
+
+    pub(super) fn admit(&mut self, record: &Record) -> Verdict {
+        self.most_vms += 1;
+        if self.awaits_parent() && !matches!(record, Record::Task(_)) {
+            return Err(format!("an earlier task waits for task {}, but there is none", self.tasks_named - 1));
+        }
+        if self.trusts_derived && !record.is_given() {
+            return Ok(());
+        }
+        require(record.at() >= Time::ZERO, "its time is negative")?;
+        match *record {
+            Record::File { file, .. } => count("file", file, &mut self.produced.push(false).index()),
+            Record::Task(ref task) => self.admit_task(task),
+            Record::Workload { ref news, .. } => self.admit_news(news),
+            Record::Decision { ref decision, .. } => self.check_decision(decision),
+            Record::Fault { fault, .. } => self.check_fault(fault),
+            Record::Lease { vm, machine, replaces, .. } => self.admit_lease(vm, machine, replaces),
+            Record::VmUp { vm, .. } | Record::Release { vm, .. } => self.cores_of(vm).map(drop),
+            Record::Detected { vm, .. } => self.vm(vm),
+            Record::Queue { attempt, task, vm, .. } => {
+                count("attempt", attempt, &mut self.attempts).and(self.task(task)).and(self.vm(vm))
+            }
+            Record::Start { attempt, vm, ref cores, .. } => {
+                let available = self.cores_of(vm)?;
+                known("attempt", attempt, self.attempts)?;
+                require(cores.iter().all(|&core| core < available), "its VM has no such core")
+            }
+            Record::Flow(flow) => {
+                flow.route.links().into_iter().filter_map(Link::vm).try_for_each(|vm| self.cores_of(vm).map(drop))?;
+                flow.attempt.map_or(Ok(()), |attempt| known("attempt", attempt, self.attempts))?;
+                require((Time::ZERO..=flow.at).contains(&flow.start), "the flow ends before it starts")?;
+                self.file(flow.file)
+            }
+            Record::Stored { file, vm, .. } => self.file(file).and(vm.map_or(Ok(()), |vm| self.cores_of(vm).map(drop))),
+            Record::Evicted { file, vm, .. } => self.file(file).and(self.cores_of(vm).map(drop)),
+            Record::End(ref end) => {
+                known("attempt", end.attempt, self.attempts).and(self.task(end.task)).and(self.vm(end.vm))
+            }
+            Record::GiveUp { task, .. } => self.task(task),
+            Record::Wake { .. } | Record::Finish { .. } => Ok(()),
+        }
+    }
+
+    fn task(&self, task: TaskId) -> Verdict {
+        known("task", task, self.tasks)
+    }
+
+    fn file(&self, file: FileId) -> Verdict {
+        known("file", file, self.produced.len())
+    }
+
+    fn vm(&self, vm: VmId) -> Verdict {
+        known("VM", vm, self.most_vms)
+    }
+
+    fn cores_of(&self, vm: VmId) -> Result<u32, String> {
+        self.leased.get(vm).copied().flatten().ok_or_else(|| format!("VM {vm} has no lease"))
+    }
+
+    fn admit_task(&mut self, task: &TaskRecord) -> Verdict {
+        count("task", task.task, &mut self.tasks)?;
+        let mut runtimes = task.runtimes_by_type.iter().map(|(_, runtime)| runtime).chain(&task.runtime);
+        require(runtimes.all(|&runtime| runtime >= Duration::ZERO), "the task's runtime is negative")?;
+        require(task.cores > 0, "the task has no cores")?;
+        require(!has_repeats(&task.inputs) && !has_repeats(&task.parents), "the task lists an input or parent twice")?;
+        task.inputs.iter().chain(&task.outputs).try_for_each(|&file| self.file(file))?;
+        for &file in &task.outputs {
+            require(!std::mem::replace(&mut self.produced[file], true), "one of the task's outputs is written twice")?;
+        }
+        self.tasks_named = task.parents.iter().map(|parent| parent.index() + 1).fold(self.tasks_named, usize::max);
+        Ok(())
+    }
+
+    fn admit_news(&mut self, news: &News) -> Verdict {
+        match *news {
+            News::Submit { task, instance } => {
+                self.task(task).and(instance.map_or(Ok(()), |instance| known("instance", instance, self.instances)))
+            }
+            News::Hold(file) | News::Unhold(file) => self.file(file),
+            News::Arrive(_) => {
+                self.instances += 1;
+                Ok(())
+            }
+            News::Depart { instance, .. } => known("instance", instance, self.instances),
+            News::WakeAt(_) | News::Done { .. } => Ok(()),
+        }
+    }
+
+    fn admit_lease(&mut self, vm: VmId, machine: Machine, replaces: Option<VmId>) -> Verdict {
+        [vm].iter().chain(&replaces).try_for_each(|&vm| self.vm(vm))?;
+        if machine.vm_type != VmTypeId::ENGINE_NODE {
+            known("VM type", machine.vm_type, self.platform.vm_types.len())?;
+        }
+        self.leased.grow_to(vm.index() + 1, None);
+        let earlier = self.leased[vm].replace(self.platform.vm_type(machine.vm_type).cores);
+        require(earlier.is_none(), "the VM has had a lease already")
+    }
+
+    fn check_decision(&self, decision: &Decision) -> Verdict {
+        match decision {
+            Decision::Lease(request) => known("VM type", request.machine.vm_type, self.platform.vm_types.len()),
+            Decision::Release(vm) => self.vm(*vm),
+            Decision::Assign(assignment) => self.task(assignment.task).and(self.vm(assignment.vm)),
+            Decision::Cancel(_) | Decision::SetTimer { .. } => Ok(()),
+        }
+    }
+
+    fn check_fault(&self, fault: Fault) -> Verdict {
+        let not_negative = |value: f64| require(value >= 0.0, "the fault has a negative value");
+        match fault {
+            Fault::Crash { repair, .. } => not_negative(repair.map_or(0.0, Duration::seconds)),
+            Fault::Preemption { vm, notice } => self.vm(vm).and(not_negative(notice.seconds())),
+            Fault::Attack { task, .. } => self.task(task),
+            Fault::Noise { task, factor } => self.task(task).and(not_negative(factor)),
+        }
+    }
+}
