@@ -1,0 +1,39 @@
+//! The formats of workflow files.
+
+use std::fmt;
+
+/// A format of workflow files. [`Format::of`] tells it from a file's content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Squall's own, as YAML.
+    NativeYaml,
+    /// Squall's own, as JSON.
+    NativeJson,
+    /// WfCommons' WfFormat: 1.0 to 1.6 are read, and 1.5 is written.
+    WfFormat,
+    /// Pegasus' XML: DAX 2 and 3 are read, and 2.1 is written.
+    Dax,
+    /// Pegasus 5's YAML.
+    PegasusYaml,
+    /// Graphviz's DOT, with the attributes that daggen writes.
+    Dot,
+    /// The Standard Task Graph Set's format.
+    Stg,
+    /// Nextflow's `trace.txt`, which is only read.
+    NextflowTrace,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::NativeYaml => "native YAML",
+            Self::NativeJson => "native JSON",
+            Self::WfFormat => "WfFormat",
+            Self::Dax => "Pegasus DAX",
+            Self::PegasusYaml => "Pegasus YAML",
+            Self::Dot => "DOT",
+            Self::Stg => "STG",
+            Self::NextflowTrace => "Nextflow trace",
+        })
+    }
+}

@@ -1,0 +1,241 @@
+//! Pegasus' DAX 2 and 3, streamed. Entities of a DTD are never expanded.
+
+use std::borrow::Cow;
+
+use quick_xml::events::attributes::Attributes;
+use quick_xml::events::{BytesStart, Event};
+use quick_xml::{Reader, XmlVersion};
+use squall_files::{MAX_NESTING, Source};
+use squall_kernel::Bytes;
+
+use super::builder::{Builder, TaskName};
+use super::fault::{Fault, Place};
+use super::pegasus::{Use, add_profile, add_use, sub_workflow};
+use super::visit::parse_number;
+use super::{Loaded, ReadOptions};
+use crate::format::Format;
+
+pub(super) fn read(source: &Source, options: &ReadOptions) -> Result<Loaded, Fault> {
+    let mut dax = Dax { source, xml: Reader::from_str(&source.text), builder: Builder::new(Format::Dax), depth: 0 };
+    dax.xml.config_mut().trim_text_start = true;
+    let root = dax.next_child()?.ok_or_else(|| dax.cut_short())?;
+    if root.name != "adag" {
+        let message = format!("this XML holds `<{}>`, not a workflow\nhelp: a DAX file holds one `<adag>`", root.name);
+        return Err(root.place.fault(message));
+    }
+    dax.children(&root, Dax::top_level)?;
+    if let Some(extra) = dax.next_child()? {
+        return Err(extra.place.fault("more follows the end of the `<adag>`\nhelp: keep one workflow in each file"));
+    }
+    dax.builder.finish(options)
+}
+
+/// A start tag.
+struct Element<'a> {
+    /// Without its namespace.
+    name: &'a str,
+    attributes: &'a str,
+    is_empty: bool,
+    place: Place,
+}
+
+struct Dax<'a> {
+    source: &'a Source,
+    xml: Reader<&'a [u8]>,
+    builder: Builder,
+    depth: usize,
+}
+
+fn malformed(place: Place, problem: impl std::fmt::Display) -> Fault {
+    place.fault(format_args!(
+        "this is not valid XML: {problem}\nhelp: check the tags and quotes, and that the file is whole"
+    ))
+}
+
+impl<'a> Element<'a> {
+    /// The values of some attributes, in one pass.
+    fn get<const N: usize>(&self, keys: [&str; N]) -> Result<[Option<Cow<'a, str>>; N], Fault> {
+        let mut values = [const { None }; N];
+        for attribute in Attributes::new(self.attributes, 0).with_checks(false) {
+            let attribute = attribute.map_err(|problem| malformed(self.place, problem))?;
+            if let Some(index) = keys.iter().position(|&key| key == attribute.key.0) {
+                let value = attribute.normalized_value(XmlVersion::Implicit1_0);
+                if values[index].replace(value.map_err(|problem| malformed(self.place, problem))?).is_some() {
+                    return Err(malformed(self.place, format_args!("`{}` is given twice", keys[index])));
+                }
+            }
+        }
+        Ok(values)
+    }
+
+    fn required<'v>(&self, key: &str, value: &'v Option<Cow<'a, str>>) -> Result<&'v str, Fault> {
+        value
+            .as_deref()
+            .ok_or_else(|| self.place.fault(format_args!("this `<{}>` has no `{key}`\nhelp: add it", self.name)))
+    }
+}
+
+impl<'a> Dax<'a> {
+    fn top_level(&mut self, element: &Element<'a>) -> Result<(), Fault> {
+        match element.name {
+            "job" => self.job(element),
+            "child" => self.child(element),
+            "file" => self.catalogued_file(element),
+            "dax" | "dag" => Err(sub_workflow(element.place)),
+            _ => self.skip(element),
+        }
+    }
+
+    fn job(&mut self, element: &Element<'a>) -> Result<(), Fault> {
+        let [id, name, runtime, cores] = element.get(["id", "name", "runtime", "cores"])?;
+        let job = self.builder.declare(element.required("id", &id)?, element.place)?;
+        self.builder.set_category(job, name.as_deref().unwrap_or_default());
+        for (key, value) in [("runtime", runtime), ("cores", cores)] {
+            let Some(value) = value else { continue };
+            let place = self.place_of(&value, element);
+            add_profile(&mut self.builder, job, key, &value, place)?;
+        }
+        self.children(element, |dax, child| match child.name {
+            "uses" => dax.uses(job, child),
+            "profile" => dax.profile(job, child),
+            _ => dax.skip(child),
+        })
+    }
+
+    fn uses(&mut self, job: TaskName, element: &Element<'a>) -> Result<(), Fault> {
+        let [file, link, size, name] = element.get(["file", "link", "size", "name"])?;
+        let name = file.or(name);
+        let size = size.map(|size| self.size(&size, element)).transpose()?.or(self.size_in_metadata(element)?);
+        let file = Use { name: element.required("name", &name)?, link: link.as_deref().unwrap_or("none"), size };
+        add_use(&mut self.builder, job, file, element.place)
+    }
+
+    fn profile(&mut self, job: TaskName, element: &Element<'a>) -> Result<(), Fault> {
+        let [namespace, key] = element.get(["namespace", "key"])?;
+        if !namespace.is_some_and(|namespace| namespace.eq_ignore_ascii_case("pegasus")) {
+            return self.skip(element);
+        }
+        let value = self.text(element)?;
+        add_profile(&mut self.builder, job, key.as_deref().unwrap_or_default(), &value, element.place)
+    }
+
+    fn catalogued_file(&mut self, element: &Element<'a>) -> Result<(), Fault> {
+        let [name, size] = element.get(["name", "size"])?;
+        let size = size.map(|size| self.size(&size, element)).transpose()?.or(self.size_in_metadata(element)?);
+        if size.is_some() {
+            self.builder.file(element.required("name", &name)?, size);
+        }
+        Ok(())
+    }
+
+    fn size_in_metadata(&mut self, element: &Element<'a>) -> Result<Option<Bytes>, Fault> {
+        let mut size = None;
+        self.children(element, |dax, child| {
+            if child.name != "metadata" || child.get(["key"])?[0].as_deref() != Some("size") {
+                return dax.skip(child);
+            }
+            let text = dax.text(child)?;
+            size = Some(dax.size(&text, child)?);
+            Ok(())
+        })?;
+        Ok(size)
+    }
+
+    fn size(&mut self, text: &str, element: &Element<'a>) -> Result<Bytes, Fault> {
+        let place = self.place_of(text, element);
+        self.builder.size(parse_number(text).map_err(|problem| place.fault(problem))?, place)
+    }
+
+    fn child(&mut self, element: &Element<'a>) -> Result<(), Fault> {
+        let child = self.reference(element)?;
+        self.children(element, |dax, element| {
+            if element.name == "parent" {
+                let parent = dax.reference(element)?;
+                dax.builder.add_edge(parent, child)?;
+            }
+            dax.skip(element)
+        })
+    }
+
+    fn reference(&mut self, element: &Element<'a>) -> Result<TaskName, Fault> {
+        let [name] = element.get(["ref"])?;
+        let name = element.required("ref", &name)?;
+        self.builder.mention(name, self.place_of(name, element))
+    }
+
+    fn place_of(&self, value: &str, element: &Element<'a>) -> Place {
+        self.source.offset_of(value).map_or(element.place, Place::byte)
+    }
+
+    /// Passes each child of `parent` to `take`, which must consume it.
+    fn children(
+        &mut self,
+        parent: &Element<'a>,
+        mut take: impl FnMut(&mut Self, &Element<'a>) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        if !parent.is_empty {
+            while let Some(child) = self.next_child()? {
+                take(self, &child)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn skip(&mut self, element: &Element<'a>) -> Result<(), Fault> {
+        self.children(element, Self::skip)
+    }
+
+    /// Consumes an element, and gives the text directly inside it.
+    fn text(&mut self, element: &Element<'a>) -> Result<String, Fault> {
+        let mut text = String::new();
+        if !element.is_empty {
+            while let Some(child) = self.next_child_after(|part| text.push_str(part))? {
+                self.skip(&child)?;
+            }
+        }
+        Ok(text)
+    }
+
+    fn next_child(&mut self) -> Result<Option<Element<'a>>, Fault> {
+        self.next_child_after(|_| ())
+    }
+
+    /// The next start tag, or none where the open element ends. The text on the way goes to `take_text`.
+    fn next_child_after(&mut self, mut take_text: impl FnMut(&str)) -> Result<Option<Element<'a>>, Fault> {
+        loop {
+            match self.xml.read_event() {
+                Ok(Event::Start(tag)) => return self.element(&tag, false).map(Some),
+                Ok(Event::Empty(tag)) => return self.element(&tag, true).map(Some),
+                Ok(Event::End(_)) => {
+                    self.depth -= 1;
+                    return Ok(None);
+                }
+                Ok(Event::Text(text)) => take_text(&text),
+                Ok(Event::CData(text)) => take_text(&text),
+                Ok(Event::GeneralRef(name)) => take_text(&format!("&{};", &*name)),
+                Ok(Event::Eof) => return if self.depth == 0 { Ok(None) } else { Err(self.cut_short()) },
+                Ok(_) => {}
+                Err(problem) => return Err(malformed(Place::byte(self.xml.error_position() as usize), problem)),
+            }
+        }
+    }
+
+    fn element(&mut self, tag: &BytesStart<'a>, is_empty: bool) -> Result<Element<'a>, Fault> {
+        // The tag is a slice of the source. Slicing it again gives it the source's lifetime.
+        let start = self.source.offset_of(tag).expect("the reader borrows from the text");
+        let (name, attributes) = self.source.text[start..start + tag.len()].split_at(tag.name().0.len());
+        let place = Place::byte(start);
+        self.depth += usize::from(!is_empty);
+        if self.depth > MAX_NESTING {
+            return Err(
+                place.fault(format_args!("the XML nests more than {MAX_NESTING} deep\nhelp: close earlier tags"))
+            );
+        }
+        let local = name.bytes().position(|byte| byte == b':').map_or(name, |colon| &name[colon + 1..]);
+        Ok(Element { name: local, attributes, is_empty, place })
+    }
+
+    fn cut_short(&self) -> Fault {
+        Place::byte(self.source.text.len()).fault("the XML ends before `</adag>`\nhelp: check that the file is whole")
+    }
+}

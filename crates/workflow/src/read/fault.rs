@@ -1,0 +1,88 @@
+//! Faults in a workflow, with places that are cheap to keep and only looked up when one is reported.
+
+use std::fmt::Display;
+
+use squall_files::{InputError, Source, did_you_mean};
+
+/// Where something is written.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Place {
+    /// The file as a whole.
+    File,
+    /// A byte of the text.
+    Byte(u32),
+    /// An item of a list in YAML or JSON.
+    Item(&'static List, u32),
+}
+
+/// The keys that lead to a list in YAML or JSON.
+#[derive(Debug)]
+pub(super) struct List(pub(super) &'static [&'static str]);
+
+impl Place {
+    pub(super) fn byte(offset: usize) -> Self {
+        u32::try_from(offset).map_or(Self::File, Self::Byte)
+    }
+
+    #[cold]
+    pub(super) fn fault(self, message: impl Display) -> Fault {
+        self.fault_in(&[], message)
+    }
+
+    /// A fault at some keys below this place, where it has keys.
+    #[cold]
+    pub(super) fn fault_in(self, keys: &[&str], message: impl Display) -> Fault {
+        let mut path = Vec::new();
+        if let Self::Item(list, index) = self {
+            path.extend(list.0.iter().map(ToString::to_string));
+            path.push(index.to_string());
+        }
+        path.extend(keys.iter().map(ToString::to_string));
+        Fault(Box::new(match self {
+            Self::Byte(offset) => Kind::AtByte(offset as usize, message.to_string()),
+            _ => Kind::AtKey(path, message.to_string()),
+        }))
+    }
+}
+
+/// Why a workflow was refused.
+#[derive(Debug)]
+pub(super) struct Fault(Box<Kind>);
+
+#[derive(Debug)]
+enum Kind {
+    AtByte(usize, String),
+    AtKey(Vec<String>, String),
+    Placed(InputError),
+}
+
+impl From<InputError> for Fault {
+    fn from(error: InputError) -> Self {
+        Self(Box::new(Kind::Placed(error)))
+    }
+}
+
+impl Fault {
+    pub(super) fn into_error(self, source: &Source) -> InputError {
+        match *self.0 {
+            Kind::AtByte(offset, message) => source.error_at(offset, message),
+            Kind::AtKey(path, message) if path.is_empty() => source.error(message),
+            Kind::AtKey(path, message) => source.error_at_key(&path, message),
+            Kind::Placed(error) => error,
+        }
+    }
+
+    /// The keys that lead to the fault, and its message.
+    pub(super) fn into_parts(self) -> (Vec<String>, String) {
+        match *self.0 {
+            Kind::AtByte(_, message) => (Vec::new(), message),
+            Kind::AtKey(path, message) => (path, message),
+            Kind::Placed(error) => (Vec::new(), error.message().to_owned()),
+        }
+    }
+}
+
+/// The remedy for an unknown name: a close one if there is one, or else `otherwise`.
+pub(super) fn suggestion<'a>(name: &str, known: impl Iterator<Item = &'a str>, otherwise: &str) -> String {
+    did_you_mean(name, known).map_or_else(|| otherwise.to_owned(), |close| format!("did you mean `{close}`?"))
+}

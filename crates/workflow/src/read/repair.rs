@@ -1,0 +1,107 @@
+//! What readers mend or assume, and tell the user.
+
+use std::fmt;
+
+/// A kind of [`Repair`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum RepairKind {
+    /// Tasks whose order was inferred from the times of a run.
+    InferredOrder,
+    /// Runtimes below zero, read as zero.
+    NegativeRuntime,
+    /// Tasks that got [`ReadOptions::default_runtime`](crate::ReadOptions::default_runtime).
+    DefaultRuntime,
+    /// Fractions of cores, rounded up.
+    FractionalCores,
+    /// Sizes below zero, read without their sign.
+    NegativeSize,
+    /// Edges of less than a byte, read as order only.
+    EmptyEdge,
+    /// Files with no size, read as empty.
+    MissingSize,
+    /// Names given with several sizes.
+    SeveralSizes,
+    /// Names that several tasks write.
+    SeveralProducers,
+    /// Inputs that several tasks write, none of them a parent.
+    NoProducingParent,
+    /// Edges given more than once.
+    RepeatedEdge,
+    /// Inputs or outputs that a task lists more than once.
+    RepeatedUse,
+    /// Edges added from a file's producer to its reader.
+    ImpliedEdge,
+    /// Sizes read as bytes, though their schema says kilobytes.
+    SizesAsBytes,
+    /// Transfer jobs, whose files were left out.
+    TransferJob,
+    /// External inputs that an early Pegasus run recorded as empty.
+    EmptyInput,
+    /// Tasks of a file that says nothing of data.
+    NoData,
+    /// Machines whose memory is too small to be in bytes.
+    DoubtfulMemory,
+    /// Rows of a trace that are failed or unfinished attempts.
+    UnfinishedAttempt,
+    /// Rows of a trace that come from an earlier run.
+    CachedTask,
+}
+
+/// One kind of thing that a reader mended or assumed, and how often.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Repair {
+    /// What was done.
+    pub kind: RepairKind,
+    /// How many times.
+    pub count: usize,
+}
+
+impl fmt::Display for Repair {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use RepairKind::*;
+        let (before, noun, after) = match self.kind {
+            InferredOrder => ("inferred the order of", "task", " from when each was submitted: a trace has no edges"),
+            NegativeRuntime => ("read", "negative runtime", " as 0"),
+            DefaultRuntime => ("gave the default runtime to", "task", ""),
+            FractionalCores => ("rounded up the cores of", "task", ""),
+            NegativeSize => ("dropped the sign of", "negative size", ""),
+            EmptyEdge => ("read", "edge", " of less than a byte as order only"),
+            MissingSize => ("read", "file", " with no size as empty"),
+            SeveralSizes => ("kept the producer's size, or else the first, for", "file", " given several sizes"),
+            SeveralProducers => ("made one file per producer for", "name", " that several tasks write"),
+            NoProducingParent => ("put", "input", " on the store, which several tasks write but no parent does"),
+            RepeatedEdge => ("merged", "repeated edge", ""),
+            RepeatedUse => ("merged", "repeated use", " of a file"),
+            ImpliedEdge => ("added", "edge", " from the task that writes a file to one that reads it"),
+            SizesAsBytes => ("read", "size", " as bytes, as published files have it, though the schema says kilobytes"),
+            TransferJob => ("left out the files of", "transfer job", ", so that none is moved twice"),
+            EmptyInput => ("found", "external input", " of size 0, so staging in may be understated"),
+            NoData => ("found no files for", "task", ", so no data is moved"),
+            DoubtfulMemory => ("ignored the memory of", "machine", ", which is too small to be in bytes"),
+            UnfinishedAttempt => ("left out", "failed or unfinished attempt", ""),
+            CachedTask => ("left out", "cached task", " from an earlier run"),
+        };
+        write!(f, "{before} {} {noun}{}{after}", self.count, if self.count == 1 { "" } else { "s" })
+    }
+}
+
+/// Counts repairs by kind.
+#[derive(Default)]
+pub(super) struct Repairs(Vec<Repair>);
+
+impl Repairs {
+    pub(super) fn add(&mut self, kind: RepairKind, count: usize) {
+        if count == 0 {
+            return;
+        }
+        match self.0.binary_search_by_key(&kind, |repair| repair.kind) {
+            Ok(place) => self.0[place].count += count,
+            Err(place) => self.0.insert(place, Repair { kind, count }),
+        }
+    }
+
+    pub(super) fn into_vec(self) -> Vec<Repair> {
+        self.0
+    }
+}

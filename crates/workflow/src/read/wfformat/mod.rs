@@ -1,0 +1,219 @@
+//! WfCommons' WfFormat. From 1.5 on, a workflow's specification and its execution are listed apart, and both are
+//! streamed. Earlier versions are in [`legacy`].
+
+mod legacy;
+mod run;
+
+use serde::Deserialize;
+use serde::de::{Error, MapAccess};
+use serde_json::value::RawValue;
+use squall_files::Source;
+use squall_kernel::{Bytes, Quantity};
+
+use self::run::Run;
+use super::builder::{Builder, TaskName};
+use super::fault::{Fault, List, Place};
+use super::repair::RepairKind;
+use super::visit::{Few, Fields, Number, Object, Stop, Text, parse, skip};
+use super::{Loaded, ReadOptions};
+use crate::format::Format;
+
+/// The bytes in the schema's "KB", as WfCommons' own migration has it.
+const KILOBYTE: f64 = 1000.0;
+
+pub(super) fn read(source: &Source, options: &ReadOptions) -> Result<Loaded, Fault> {
+    let mut reader = Reader {
+        section: Section::Top,
+        builder: Builder::new(Format::WfFormat),
+        stop: Stop::default(),
+        run: Run::default(),
+        legacy_tasks: Vec::new(),
+        options,
+    };
+    parse(source, &mut reader, |reader| &mut reader.stop)?;
+    let Reader { mut builder, mut run, legacy_tasks, .. } = reader;
+    let has_sizes_in_doubt = legacy::add_tasks(&mut builder, &mut run, legacy_tasks, options)?;
+    if builder.files.is_empty() {
+        builder.repairs.add(RepairKind::NoData, builder.declared.len());
+    }
+    if has_sizes_in_doubt && run.system.as_ref().is_some_and(|system| system.name.as_deref() == Some("Pegasus")) {
+        legacy::count_empty_inputs(&mut builder);
+    }
+    let recorded = run.finish(&mut builder);
+    Ok(Loaded { recorded, ..builder.finish(options)? })
+}
+
+#[derive(Clone, Copy)]
+enum Section {
+    Top,
+    Workflow,
+    Specification,
+    Execution,
+}
+
+struct Reader<'a> {
+    section: Section,
+    builder: Builder,
+    stop: Stop,
+    run: Run<'a>,
+    /// Kept to the end, since their key depends on whether any name repeats.
+    legacy_tasks: Vec<(legacy::Task<'a>, Place)>,
+    options: &'a ReadOptions,
+}
+
+impl<'de> Reader<'de> {
+    fn enter<A: MapAccess<'de>>(&mut self, section: Section, map: &mut A) -> Result<(), A::Error> {
+        let outer = std::mem::replace(&mut self.section, section);
+        map.next_value_seed(Object(self))?;
+        self.section = outer;
+        Ok(())
+    }
+}
+
+impl<'de> Fields<'de> for Reader<'de> {
+    const EXPECTING: &'static str = "an object";
+
+    fn field<A: MapAccess<'de>>(&mut self, key: &str, map: &mut A) -> Result<(), A::Error> {
+        use Section::*;
+        let Self { builder, stop, run, legacy_tasks, options, .. } = self;
+        match (self.section, key) {
+            (Top, "schemaVersion") => check_version(&map.next_value::<Text<'de>>()?),
+            (Top, "wms" | "runtimeSystem") => map.next_value().map(|system| run.system = system),
+            (Top, "workflow") => self.enter(Workflow, map),
+            (Workflow, "specification") => self.enter(Specification, map),
+            (Workflow, "execution") => self.enter(Execution, map),
+            (Workflow, "jobs" | "tasks") => {
+                let list = if key == "jobs" { &List(&["workflow", "jobs"]) } else { &List(&["workflow", "tasks"]) };
+                stop.each(map, list, |task, place| {
+                    legacy_tasks.push((task, place));
+                    Ok(())
+                })
+            }
+            (Specification, "tasks") => {
+                let list = &List(&["workflow", "specification", "tasks"]);
+                stop.each(map, list, |task, place| add_specified(builder, &task, place))
+            }
+            (Specification, "files") => {
+                stop.each(map, &List(&["workflow", "specification", "files"]), |file: File<'de>, place| {
+                    let size = file.size_in_bytes.map(|size| builder.size(size.0, place)).transpose()?;
+                    builder.file(&file.id, size);
+                    Ok(())
+                })
+            }
+            (Execution, "tasks") => {
+                stop.each(map, &List(&["workflow", "execution", "tasks"]), |given: Executed<'de>, place| {
+                    let task = builder.mention(&given.id, place)?;
+                    let machine = given.machines.iter().flatten().next();
+                    run.place(task, machine.map(|name| &**name));
+                    given.measures().apply(builder, task, place, options)
+                })
+            }
+            (Workflow | Execution, "makespan" | "makespanInSeconds") => map.next_value().map(|it| run.makespan = it),
+            (Workflow | Execution, "executedAt") => map.next_value().map(|started| run.started = started),
+            (Workflow | Execution, "machines") => map.next_value().map(|machines| run.machines = machines),
+            _ => skip(map),
+        }
+    }
+}
+
+fn check_version<E: Error>(version: &str) -> Result<(), E> {
+    if version.split('.').next() == Some("1") {
+        return Ok(());
+    }
+    Err(E::custom(format_args!("WfFormat {version} cannot be read\nhelp: use a version from 1.0 to 1.6")))
+}
+
+type Names<'a> = Option<Few<Text<'a>>>;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "a task, with an `id`", bound(deserialize = "'de: 'a"))]
+struct Specified<'a> {
+    id: Text<'a>,
+    name: Option<Text<'a>>,
+    parents: Names<'a>,
+    children: Names<'a>,
+    input_files: Names<'a>,
+    output_files: Names<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "a file, with an `id`", bound(deserialize = "'de: 'a"))]
+struct File<'a> {
+    id: Text<'a>,
+    size_in_bytes: Option<Number>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "a task, with an `id`", bound(deserialize = "'de: 'a"))]
+struct Executed<'a> {
+    id: Text<'a>,
+    runtime_in_seconds: Option<Number>,
+    core_count: Option<Number>,
+    memory_in_bytes: Option<Number>,
+    machines: Names<'a>,
+    command: Option<&'a RawValue>,
+}
+
+impl<'a> Executed<'a> {
+    fn measures(&self) -> Measures<'a> {
+        let Self { runtime_in_seconds: seconds, core_count: cores, memory_in_bytes: memory, command, .. } = *self;
+        Measures { seconds, cores, memory, command }
+    }
+}
+
+/// What every version records of how a task ran.
+struct Measures<'a> {
+    seconds: Option<Number>,
+    cores: Option<Number>,
+    /// The bytes that it used, not those that it asked for.
+    memory: Option<Number>,
+    command: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Command<'a> {
+    program: Option<Text<'a>>,
+    arguments: Names<'a>,
+}
+
+impl Measures<'_> {
+    fn apply(self, builder: &mut Builder, task: TaskName, place: Place, options: &ReadOptions) -> Result<(), Fault> {
+        self.seconds.map_or(Ok(()), |seconds| builder.set_seconds(task, seconds.0, place))?;
+        self.cores.map_or(Ok(()), |cores| builder.set_cores(task, cores.0, place))?;
+        if let Some(Number(memory)) = self.memory {
+            builder.drafts[task].peak_memory = Bytes::from_bare(memory.max(0.0)).map_err(|error| place.fault(error))?;
+        }
+        if let Some(command) = self.command.filter(|_| options.recorded_commands) {
+            let message = "this is not a command\nhelp: give a `program` and a list of `arguments`";
+            let Command { program, arguments } =
+                serde_json::from_str(command.get()).map_err(|_| place.fault_in(&["command"], message))?;
+            let words = program.into_iter().chain(arguments.into_iter().flatten());
+            builder.set_command(task, words.map(|word| word.0.into_owned()).collect());
+        }
+        Ok(())
+    }
+}
+
+fn add_specified(builder: &mut Builder, given: &Specified<'_>, place: Place) -> Result<(), Fault> {
+    let task = builder.declare(&given.id, place)?;
+    builder.set_category(task, category(given.name.as_deref().unwrap_or(&given.id), &given.id));
+    add_edges(builder, task, [&given.parents, &given.children], place)?;
+    given.input_files.iter().flatten().try_for_each(|file| builder.add_input(task, file, None))?;
+    given.output_files.iter().flatten().try_for_each(|file| builder.add_output(task, file, None))
+}
+
+fn add_edges(builder: &mut Builder, task: TaskName, lists: [&Names<'_>; 2], place: Place) -> Result<(), Fault> {
+    let [parents, children] = lists.map(|names| names.iter().flatten());
+    parents.into_iter().try_for_each(|parent| builder.add_parent(task, parent, place))?;
+    children.into_iter().try_for_each(|child| builder.add_mirrored_child(task, child, place))
+}
+
+/// A name other than the key is a kind of task. Otherwise the kind comes before a number, as in `mProject_ID0000001`.
+fn category<'a>(name: &'a str, key: &str) -> &'a str {
+    if name != key {
+        return name;
+    }
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    stem.strip_suffix("_ID").or(stem.strip_suffix('_')).unwrap_or_default()
+}
