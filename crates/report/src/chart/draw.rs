@@ -1,0 +1,299 @@
+//! Lays a chart out and draws it. The legend has its own strip beside the plot, so it hides no data.
+
+use plotters::coord::Shift;
+use plotters::coord::cartesian::Cartesian2d;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+use squall_files::printable;
+use unicode_width::UnicodeWidthStr;
+
+use super::marker::Marker;
+use super::ruler::Ruler;
+use super::{Chart, ChartKind, Point, Role, Scale, Series};
+
+/// The backend draws on whole pixels, so a chart is drawn at this many times its shown size.
+const ZOOM: i32 = 2;
+const PLOT_WIDTH: i32 = 1040;
+const PLOT_HEIGHT: i32 = 640;
+const MARGIN: i32 = 30;
+const LINE_HEIGHT: i32 = 40;
+const FONT_SIZE: i32 = 33;
+/// A generous mean width of a character, as the reader's font is unknown.
+const CHARACTER_WIDTH: i32 = 16;
+const LONGEST_NAME: usize = 48;
+const LONGEST_TITLE: usize = 120;
+const LEGEND_SAMPLE: i32 = 60;
+const MARKER_RADIUS: f64 = 8.0;
+/// The most full-sized markers on one line; more would hide it.
+const MOST_MARKERS: usize = 25;
+const INK: RGBColor = RGBColor(0x22, 0x22, 0x22);
+const GRID: RGBColor = RGBColor(0xe6, 0xe6, 0xe6);
+
+type Canvas<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+type Pixel = (i32, i32);
+
+pub(super) fn svg(chart: &Chart) -> String {
+    let layout = Layout::new(chart);
+    let (width, height) = layout.size();
+    let mut svg = String::new();
+    {
+        let canvas = SVGBackend::with_string(&mut svg, (width as u32, height as u32)).into_drawing_area();
+        layout.draw(&canvas).and_then(|()| canvas.present()).expect("drawing into a string cannot fail");
+    }
+    let size = |zoom| format!(r#"width="{}" height="{}""#, width / zoom, height / zoom);
+    svg.replacen(&size(1), &size(ZOOM), 1)
+}
+
+/// Users' text, cut to a length and without the characters that XML forbids.
+fn shown(text: &str, longest: usize) -> String {
+    let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    text.char_indices().nth(longest).map(|(end, _)| format!("{}…", &text[..end])).unwrap_or(text)
+}
+
+fn widest<'a>(texts: impl IntoIterator<Item = &'a String>) -> i32 {
+    texts.into_iter().map(|text| text.width() as i32 * CHARACTER_WIDTH).max().unwrap_or(0)
+}
+
+fn font(anchor: HPos) -> TextStyle<'static> {
+    ("sans-serif", FONT_SIZE).into_font().color(&INK).pos(Pos::new(anchor, VPos::Center))
+}
+
+struct Layout<'a> {
+    chart: &'a Chart,
+    title: String,
+    /// The series, with only the points that can be shown, from left to right.
+    series: Vec<Series>,
+    x: Ruler,
+    y: Ruler,
+}
+
+impl<'a> Layout<'a> {
+    fn new(chart: &'a Chart) -> Self {
+        let tidy = |series: &Series| {
+            let mut points = series.points.clone();
+            points.retain(|point| chart.x.scale.shows(point.x) && chart.y.scale.shows(point.y));
+            points.sort_by(|a, b| a.x.total_cmp(&b.x));
+            Series { name: shown(&series.name, LONGEST_NAME), style: series.style, points }
+        };
+        let series: Vec<_> = chart.series.iter().map(tidy).collect();
+        let points = || series.iter().flat_map(|series| &series.points);
+        let from_zero = has_bars(chart) || chart.kind == ChartKind::Distribution;
+        let heights = points().flat_map(|point| point.interval.into_iter().flatten().chain([point.y]));
+        let heights = heights.chain(from_zero.then_some(0.0)).filter(|y| chart.y.scale.shows(*y));
+        let mut x = Ruler::fit(&chart.x.scale, &points().map(|point| point.x).collect::<Vec<_>>());
+        let mut y = Ruler::fit(&chart.y.scale, &heights.collect::<Vec<_>>());
+        x.ticks.iter_mut().chain(&mut y.ticks).for_each(|tick| tick.1 = shown(&tick.1, LONGEST_NAME));
+        Self { chart, title: shown(&chart.title, LONGEST_TITLE), series, x, y }
+    }
+
+    fn plot_width(&self) -> i32 {
+        PLOT_WIDTH.max(self.x.ticks.len() as i32 * LINE_HEIGHT)
+    }
+
+    /// The height of the horizontal axis's labels, if they must be turned to fit.
+    fn turned_labels(&self) -> Option<i32> {
+        let width = widest(self.x.ticks.iter().map(|tick| &tick.1));
+        (width * self.x.ticks.len() as i32 > self.plot_width()).then_some(width)
+    }
+
+    fn left(&self) -> i32 {
+        MARGIN + LINE_HEIGHT + widest(self.y.ticks.iter().map(|tick| &tick.1)) + MARGIN
+    }
+
+    fn top(&self) -> i32 {
+        MARGIN + if self.title.is_empty() { 0 } else { LINE_HEIGHT + MARGIN / 2 }
+    }
+
+    fn bottom(&self) -> i32 {
+        MARGIN + self.turned_labels().unwrap_or(LINE_HEIGHT) + LINE_HEIGHT + MARGIN / 2
+    }
+
+    fn named(&self) -> impl Iterator<Item = &Series> {
+        self.series.iter().filter(|series| !series.name.is_empty())
+    }
+
+    fn size(&self) -> Pixel {
+        let names = widest(self.named().map(|series| &series.name));
+        let has_key = self.chart.kind == ChartKind::Front;
+        let names = names.max(if has_key { "dominated".len() as i32 * CHARACTER_WIDTH } else { 0 });
+        let legend = if names == 0 { MARGIN } else { MARGIN + LEGEND_SAMPLE + MARGIN / 2 + names };
+        let width = self.left() + (self.plot_width() + legend).max(widest([&self.title])) + MARGIN;
+        let legend_height = (self.named().count() as i32 + 3) * LINE_HEIGHT;
+        let height = self.top() + (PLOT_HEIGHT + self.bottom()).max(legend_height);
+        (width / ZOOM * ZOOM, height / ZOOM * ZOOM)
+    }
+
+    fn draw(&self, canvas: &Canvas<'_>) -> Drawn {
+        canvas.fill(&WHITE)?;
+        if !self.title.is_empty() {
+            let bold = ("sans-serif", FONT_SIZE, FontStyle::Bold).into_font().color(&INK);
+            canvas.draw_text(&self.title, &bold, (self.left(), MARGIN))?;
+        }
+        let pen = Pen { canvas, axes: self.draw_axes(canvas)?, floor: self.y.low() };
+        for (index, series) in self.series.iter().enumerate() {
+            match self.chart.kind {
+                ChartKind::Lines if has_bars(self.chart) => pen.bars(series, index, self.series.len())?,
+                ChartKind::Lines => pen.line(series)?,
+                ChartKind::Front => pen.front(series)?,
+                ChartKind::Distribution => pen.distribution(series)?,
+            }
+        }
+        self.draw_legend(&pen)
+    }
+
+    fn draw_axes(
+        &self,
+        canvas: &Canvas<'_>,
+    ) -> Result<Cartesian2d<Ruler, Ruler>, DrawingAreaErrorKind<std::io::Error>> {
+        let area =
+            canvas.clone().shrink((0, self.top()), (self.left() + self.plot_width(), PLOT_HEIGHT + self.bottom()));
+        let mut plot = ChartBuilder::on(&area)
+            .margin_left(MARGIN / 2)
+            .margin_bottom(MARGIN / 2)
+            .y_label_area_size(self.left() - MARGIN / 2)
+            .x_label_area_size(self.bottom() - MARGIN / 2)
+            .build_cartesian_2d(self.x.clone(), self.y.clone())?;
+        let is_turned = self.turned_labels().is_some();
+        let unlabelled = |_: &f64| String::new();
+        let mut mesh = plot.configure_mesh();
+        mesh.label_style(font(HPos::Center)).axis_desc_style(font(HPos::Center)).set_all_tick_mark_size(8);
+        mesh.axis_style(INK.stroke_width(2)).bold_line_style(GRID.stroke_width(2));
+        mesh.x_desc(shown(&self.chart.x.label, 64)).y_desc(shown(&self.chart.y.label, LONGEST_NAME));
+        if has_bars(self.chart) {
+            mesh.disable_x_mesh();
+        }
+        if is_turned {
+            mesh.x_label_formatter(&unlabelled);
+        }
+        mesh.draw()?;
+        // The library centres a turned label on its tick, where it would cross the axis.
+        for (value, label) in self.x.ticks.iter().filter(|_| is_turned) {
+            let (x, y) = plot.backend_coord(&(*value, self.y.low()));
+            canvas.draw_text(label, &font(HPos::Right).transform(FontTransform::Rotate270), (x, y + MARGIN / 2))?;
+        }
+        Ok(plot.as_coord_spec().clone())
+    }
+
+    fn draw_legend(&self, pen: &Pen<'_, '_>) -> Drawn {
+        let left = self.left() + self.plot_width() + MARGIN;
+        let mut row = 0;
+        let mut entry = |name: &str| {
+            let y = self.top() + row * LINE_HEIGHT + LINE_HEIGHT / 2;
+            row += 1;
+            let written = pen.canvas.draw_text(name, &font(HPos::Left), (left + LEGEND_SAMPLE + MARGIN / 2, y));
+            written.map(|()| (left + LEGEND_SAMPLE / 2, y))
+        };
+        for series in self.named() {
+            let (marker, (x, y)) = (Marker(series.style), entry(&series.name)?);
+            pen.stroke(vec![(left, y), (left + LEGEND_SAMPLE, y)], marker, 3)?;
+            pen.marker((x, y), marker, MARKER_RADIUS)?;
+        }
+        let has = |role| self.series.iter().flat_map(|series| &series.points).any(|point| point.role == role);
+        if has(Role::Knee) {
+            pen.ring(entry("knee")?, INK)?;
+        }
+        if has(Role::Dominated) {
+            pen.faint_dot(entry("dominated")?, INK)?;
+        }
+        Ok(())
+    }
+}
+
+fn has_bars(chart: &Chart) -> bool {
+    chart.kind == ChartKind::Lines && matches!(chart.x.scale, Scale::Categories(_))
+}
+
+/// Draws series on the axes.
+struct Pen<'a, 'b> {
+    canvas: &'a Canvas<'b>,
+    axes: Cartesian2d<Ruler, Ruler>,
+    /// The value at the foot of the vertical axis.
+    floor: f64,
+}
+
+impl Pen<'_, '_> {
+    fn pixel(&self, x: f64, y: f64) -> Pixel {
+        self.axes.translate(&(x, y))
+    }
+
+    fn stroke(&self, mut path: Vec<Pixel>, marker: Marker, width: u32) -> Drawn {
+        path.dedup();
+        self.canvas.draw(&PathElement::new(path, marker.colour().stroke_width(width)))
+    }
+
+    fn marker(&self, at: Pixel, marker: Marker, radius: f64) -> Drawn {
+        let outline = marker.outline(at, radius);
+        if !marker.is_hollow() {
+            return self.canvas.draw(&Polygon::new(outline, marker.colour()));
+        }
+        let closed = outline.iter().chain(&outline[..2]).copied().collect();
+        self.canvas.draw(&Polygon::new(outline, WHITE))?;
+        self.stroke(closed, marker, 3)
+    }
+
+    fn ring(&self, at: Pixel, colour: RGBColor) -> Drawn {
+        self.canvas.draw(&Circle::new(at, 17, colour.stroke_width(3)))
+    }
+
+    fn faint_dot(&self, at: Pixel, colour: RGBColor) -> Drawn {
+        self.canvas.draw(&Circle::new(at, 4, colour.mix(0.25).filled()))
+    }
+
+    /// Markers with their error bars, smaller where they crowd.
+    fn points(&self, points: &[Point], marker: Marker) -> Drawn {
+        let radius = if points.len() > MOST_MARKERS { MARKER_RADIUS * 0.6 } else { MARKER_RADIUS };
+        for point in points {
+            if let Some([low, high]) = point.interval.filter(|[low, high]| low < high) {
+                let ((x, low), (_, high), cap) = (self.pixel(point.x, low), self.pixel(point.x, high), radius as i32);
+                let bar = vec![(x - cap, low), (x + cap, low), (x, low), (x, high), (x - cap, high), (x + cap, high)];
+                self.stroke(bar, marker, 2)?;
+            }
+            self.marker(self.pixel(point.x, point.y), marker, radius)?;
+        }
+        Ok(())
+    }
+
+    fn line(&self, series: &Series) -> Drawn {
+        let marker = Marker(series.style);
+        self.stroke(series.points.iter().map(|point| self.pixel(point.x, point.y)).collect(), marker, 3)?;
+        self.points(&series.points, marker)
+    }
+
+    fn bars(&self, series: &Series, index: usize, count: usize) -> Drawn {
+        let (marker, width) = (Marker(series.style), 0.8 / count as f64);
+        let shift = (index as f64 + 0.5) * width - 0.4;
+        let tops: Vec<_> = series.points.iter().map(|point| Point { x: point.x + shift, ..*point }).collect();
+        for top in &tops {
+            let corners = [self.pixel(top.x - width * 0.45, top.y), self.pixel(top.x + width * 0.45, 0.0)];
+            self.canvas.draw(&Rectangle::new(corners, marker.colour().mix(0.45).filled()))?;
+        }
+        self.points(&tops, marker)
+    }
+
+    /// Goes across to each point, and then up or down to it.
+    fn staircase(&self, points: &[Point], first_height: f64, marker: Marker) -> Drawn {
+        let heights = std::iter::once(first_height).chain(points.iter().map(|point| point.y));
+        let corners =
+            points.iter().zip(heights).flat_map(|(to, from)| [self.pixel(to.x, from), self.pixel(to.x, to.y)]);
+        self.stroke(corners.collect(), marker, 3)
+    }
+
+    fn front(&self, series: &Series) -> Drawn {
+        let marker = Marker(series.style);
+        let (behind, front): (Vec<Point>, _) = series.points.iter().partition(|point| point.role == Role::Dominated);
+        behind.iter().try_for_each(|point| self.faint_dot(self.pixel(point.x, point.y), marker.colour()))?;
+        self.staircase(&front, front.first().map_or(self.floor, |first| first.y), marker)?;
+        self.points(&front, marker)?;
+        let mut knees = front.iter().filter(|point| point.role == Role::Knee);
+        knees.try_for_each(|knee| self.ring(self.pixel(knee.x, knee.y), marker.colour()))
+    }
+
+    fn distribution(&self, series: &Series) -> Drawn {
+        let marker = Marker(series.style);
+        self.staircase(&series.points, self.floor, marker)?;
+        // A few markers tell the curves apart without colour.
+        let few: Vec<_> = series.points.iter().rev().step_by(series.points.len() / 6 + 1).copied().collect();
+        self.points(&few, marker)
+    }
+}
