@@ -1,1 +1,3 @@
 //! Sweeps, trials, statistics, Pareto fronts and advice.
+
+pub mod stats;
