@@ -63,6 +63,11 @@ impl Workflow {
         &self.table
     }
 
+    /// For changes to runtimes and sizes, which leave the indexes true.
+    pub(crate) fn table_mut(&mut self) -> &mut TaskTable {
+        &mut self.table
+    }
+
     /// The tasks that wait for a task, in input order.
     #[inline]
     pub fn children(&self, task: TaskId) -> &[TaskId] {

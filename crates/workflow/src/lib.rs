@@ -4,13 +4,21 @@
 
 mod dag;
 mod format;
+mod generate;
+mod interval;
 mod lists;
 mod read;
 mod recorded;
+mod stats;
 mod table;
+mod transform;
 
 pub use dag::{Cycle, Workflow};
 pub use format::Format;
+pub use generate::{GenerateError, GenerateSpec, WorkflowKind, generate};
+pub use interval::{Interval, IntervalError};
 pub use read::{Loaded, MAX_LINKS, MAX_TASKS, ReadOptions, Repair, RepairKind, ValueError, read, read_value};
 pub use recorded::{RecordedMachine, RecordedRun, RecordedTask};
+pub use stats::{CategoryStats, DataVolumes, Stats, stats};
 pub use table::{CategoryId, FileId, NewTask, RuntimeColumn, TaskId, TaskTable};
+pub use transform::{Hardware, Transform, TransformError};

@@ -145,6 +145,34 @@ impl TaskTable {
         self.files[file].exit = exit;
     }
 
+    pub(crate) fn set_size(&mut self, file: FileId, size: Bytes) {
+        self.files[file].size = size;
+    }
+
+    /// Gives each task, in order, a new runtime in place of all that it had.
+    pub(crate) fn replace_runtimes(&mut self, mut next: impl FnMut() -> Duration) {
+        self.columns.clear();
+        self.edit_runtimes(|runtime, by_type| {
+            *runtime = Some(next());
+            by_type.clear();
+        });
+    }
+
+    /// Lets `edit` change each task's runtimes, in order. It must leave the columns ascending.
+    pub(crate) fn edit_runtimes(
+        &mut self,
+        mut edit: impl FnMut(&mut Option<Duration>, &mut Vec<(RuntimeColumn, Duration)>),
+    ) {
+        let old = std::mem::take(&mut self.runtimes_by_type);
+        let mut row = Vec::new();
+        for (index, task) in self.tasks.iter_mut().enumerate() {
+            row.clear();
+            row.extend_from_slice(old.get(index));
+            edit(&mut task.runtime, &mut row);
+            self.runtimes_by_type.push(&row);
+        }
+    }
+
     /// Everything about one task, in the form that [`add_task`](Self::add_task) takes.
     pub fn task(&self, task: TaskId) -> NewTask<'_> {
         let Task { runtime, memory, peak_memory, category, cores, light } = self.tasks[task];
