@@ -1,0 +1,179 @@
+//! What carries out attempts: the simulated platform, or real processes.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rustc_hash::FxHashMap;
+use serde_json::Value;
+use squall_kernel::{Duration, Time};
+use squall_platform::{Platform, VmId, VmTypeId};
+use squall_trace::{AttemptId, AttemptOutcome, Phases, Record, Sink};
+use squall_workflow::{FileId, TaskId, TaskTable};
+
+use crate::error::BoxedError;
+use crate::result::Traffic;
+
+/// What the engine shares with its backend.
+pub struct Context<'run> {
+    /// The current time. Only [`Backend::advance`] and the engine move it, and only forwards.
+    pub now: Time,
+    /// The cloud.
+    pub platform: &'run Platform,
+    /// The tasks and files so far.
+    pub tasks: Cow<'run, TaskTable>,
+    pub(crate) inputs: FxHashMap<TaskId, Value>,
+    pub(crate) signals: VecDeque<Signal>,
+    pub(crate) traffic: Traffic,
+    pub(crate) interrupt: Option<&'run AtomicBool>,
+    pub(crate) sink: Option<&'run mut dyn Sink>,
+    pub(crate) sink_error: Option<BoxedError>,
+}
+
+impl Context<'_> {
+    /// Tells the engine something.
+    #[inline]
+    pub fn signal(&mut self, signal: Signal) {
+        self.signals.push_back(signal);
+    }
+
+    /// What a task's real command reads on its standard input, if its workload set anything.
+    pub fn input(&self, task: TaskId) -> Option<&Value> {
+        self.inputs.get(&task)
+    }
+
+    /// Whether the user has asked to stop. A backend that waits must look at this often, and return.
+    #[inline]
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed))
+    }
+
+    /// Emits a record, which is built only if there is a sink.
+    #[inline]
+    pub(crate) fn record(&mut self, build: impl FnOnce(Time, &TaskTable) -> Record) {
+        if self.sink.is_some() {
+            self.emit(build(self.now, &self.tasks));
+        }
+    }
+
+    #[inline(never)]
+    fn emit(&mut self, record: Record) {
+        if let Some(Err(error)) = self.sink.as_mut().map(|sink| sink.record(record)) {
+            self.sink = None;
+            self.sink_error = Some(error);
+        }
+    }
+}
+
+/// An attempt to start. The durations and its fate are for a simulation; a real command has its own.
+#[derive(Clone, Copy, Debug)]
+pub struct Launch {
+    /// The attempt.
+    pub attempt: AttemptId,
+    /// Its task.
+    pub task: TaskId,
+    /// Where it runs.
+    pub vm: VmId,
+    /// How long it computes.
+    pub compute: Duration,
+    /// How long it verifies.
+    pub verify: Duration,
+    /// How it ends if nothing stops it. Anything but a completion comes in place of its write phase.
+    pub fate: AttemptOutcome,
+    /// Whether an attack spoils its output unseen.
+    pub corrupt: bool,
+}
+
+/// Something that a backend tells the engine.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Signal {
+    /// An attempt is over. The engine answers with [`Backend::end`].
+    Over(AttemptId, AttemptOutcome),
+    /// What a [`Missing`] waited for has come.
+    Arrived(FileId, Option<VmId>),
+    /// A VM for which [`Backend::holds_needed_files`] was true holds none now.
+    Emptied(VmId),
+}
+
+/// What a backend knows of an attempt that has ended.
+#[derive(Clone, Debug)]
+pub struct Ended {
+    /// Its phases.
+    pub phases: Phases,
+    /// Whether its output is bad.
+    pub corrupt: bool,
+    /// The value that its real command printed.
+    pub output: Option<Box<Value>>,
+    /// What its real command said when it failed.
+    pub message: Option<String>,
+}
+
+/// An input that keeps an attempt from starting.
+#[derive(Clone, Copy, Debug)]
+pub struct Missing {
+    /// Its place among the task's inputs.
+    pub place: usize,
+    /// The VM that it must reach; none if a copy anywhere will do.
+    pub at: Option<VmId>,
+}
+
+/// Carries out attempts, and keeps the time. The methods about files suit a backend that models none.
+pub trait Backend {
+    /// Whether tasks need runtimes.
+    fn needs_runtimes(&self) -> bool {
+        false
+    }
+
+    /// A VM has booted.
+    fn add_vm(&mut self, _cx: &mut Context<'_>, _vm: VmId, _vm_type: VmTypeId) {}
+
+    /// Starts an attempt, which later gives one [`Signal::Over`] unless it is ended first.
+    fn start(&mut self, cx: &mut Context<'_>, launch: Launch) -> Result<(), BoxedError>;
+
+    /// Ends an attempt that was started, whether or not it is over. Its outputs count only if `keep` is set.
+    fn end(&mut self, cx: &mut Context<'_>, attempt: AttemptId, keep: bool) -> Ended;
+
+    /// Moves time on until there is a signal, and returns true. Returns false if there is none up to `until` or,
+    /// with no `until`, if nothing is under way.
+    fn advance(&mut self, cx: &mut Context<'_>, until: Option<Time>) -> Result<bool, BoxedError>;
+
+    /// Stops whatever is left at the end of a run, when no attempt runs.
+    fn shut_down(&mut self, _cx: &mut Context<'_>) {}
+
+    /// VMs that run nothing any more are gone, all at once. Returns the files whose last copy went with them.
+    fn remove_vms(&mut self, _cx: &mut Context<'_>, _vms: &[VmId]) -> Vec<FileId> {
+        Vec::new()
+    }
+
+    /// Files and tasks from `first_task` on have appeared in the table, and these tasks need their inputs.
+    fn add_tasks(&mut self, _cx: &mut Context<'_>, _first_task: usize) {}
+
+    /// These files have one more reader to come.
+    fn hold(&mut self, _files: &[FileId]) {}
+
+    /// These files have one fewer reader to come.
+    fn unhold(&mut self, _files: &[FileId], _signals: &mut VecDeque<Signal>) {}
+
+    /// Whether a file has a reader to come, and no copy.
+    fn is_lost(&self, _file: FileId) -> bool {
+        false
+    }
+
+    /// Whether a file can be read on a VM without the network.
+    fn is_on(&self, _file: FileId, _vm: VmId) -> bool {
+        false
+    }
+
+    /// Whether a VM is the source of a file that has a reader to come.
+    fn holds_needed_files(&mut self, _vm: VmId) -> bool {
+        false
+    }
+
+    /// Under push staging, asks for a file to be sent to a VM as soon as it exists.
+    fn push_to(&mut self, _cx: &mut Context<'_>, _file: FileId, _vm: VmId) {}
+
+    /// An input that keeps a task from starting on a VM, searching round from the place `from`.
+    fn missing_input(&mut self, _cx: &Context<'_>, _task: TaskId, _vm: VmId, _from: usize) -> Option<Missing> {
+        None
+    }
+}

@@ -1,0 +1,207 @@
+//! The state of VMs. A *seat* is a place in the fleet, with its queues; the VMs that fill it come and go.
+
+use std::collections::VecDeque;
+
+use squall_kernel::{Bytes, Id, IdVec, Time, define_id};
+use squall_platform::{HostId, Machine, VmId, VmType, VmTypeId};
+use squall_trace::{AttemptId, LeaseRequest};
+
+use super::work::SlotId;
+use crate::view::{VmState, VmView};
+
+define_id!(
+    /// A place in the fleet.
+    pub(crate) SeatId
+);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Life {
+    Unleased,
+    AwaitingHost,
+    Booting,
+    Up,
+    /// It has had its notice.
+    Leaving,
+    /// It is lost, but nobody has noticed.
+    Dead,
+    Gone,
+}
+
+impl Life {
+    pub(super) fn is_billed(self) -> bool {
+        matches!(self, Self::Booting | Self::Up | Self::Leaving)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Vm {
+    pub(crate) seat: SeatId,
+    pub(super) life: Life,
+    pub(super) host: Option<HostId>,
+    pub(super) leased_at: Option<Time>,
+    pub(super) replaces: Option<VmId>,
+    pub(super) booted: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Core {
+    pub(super) running: Option<AttemptId>,
+    /// The ends of its queue. Slots of attempts that have left are skipped when they reach the front.
+    pub(super) front: Option<SlotId>,
+    pub(super) back: Option<SlotId>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Seat {
+    pub(super) machine: Machine,
+    pub(super) apart: Option<u32>,
+    /// The newest VM in it.
+    pub(super) vm: VmId,
+    /// Its line of the bill; the engine's own node has none.
+    pub(super) bill_line: Option<usize>,
+    pub(super) cores: Vec<Core>,
+    pub(super) memory: Option<Bytes>,
+    pub(super) idle_cores: u32,
+    pub(super) used_memory: Bytes,
+    /// The cores and memory of its open attempts, queued or running.
+    pub(super) claimed_cores: u64,
+    pub(super) claimed_memory: u128,
+    /// Ready attempts that take any cores, in order.
+    pub(super) unpinned: VecDeque<AttemptId>,
+    /// Pinned attempts whose turn has come, but not their memory.
+    pub(super) short_of_memory: Vec<AttemptId>,
+    /// Under push staging, the attempts whose inputs each new VM in this seat must be sent.
+    pub(super) pushed_to: Vec<AttemptId>,
+    /// Whether it takes no more assignments, and holds a VM only while it has work.
+    pub(super) released: bool,
+    /// Whether a replica relies on its host being apart, with no `apart` number to say from what.
+    pub(super) wants_empty_host: bool,
+    /// The on-demand seat for tasks that have had their share of this spot one.
+    pub(super) stand_in: Option<SeatId>,
+}
+
+impl Seat {
+    pub(super) fn is_engine_node(&self) -> bool {
+        self.machine.vm_type == VmTypeId::ENGINE_NODE
+    }
+
+    #[inline]
+    pub(super) fn has_memory_for(&self, request: Bytes) -> bool {
+        self.memory.is_none_or(|limit| self.used_memory + request <= limit)
+    }
+
+    /// The attempts that hold its cores, oldest first.
+    pub(super) fn running(&self) -> Vec<AttemptId> {
+        let mut attempts: Vec<_> = self.cores.iter().filter_map(|core| core.running).collect();
+        attempts.sort_unstable();
+        attempts.dedup();
+        attempts
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Fleet {
+    pub(crate) seats: IdVec<SeatId, Seat>,
+    pub(crate) vms: IdVec<VmId, Vm>,
+    pub(super) engine_node: Option<SeatId>,
+    /// A bit for each seat that is up, takes assignments and has an unclaimed core.
+    open: Vec<u64>,
+}
+
+impl Fleet {
+    pub(super) fn add_seat(&mut self, request: LeaseRequest, vm_type: &VmType, bill_line: Option<usize>) -> SeatId {
+        let vm = self.add_vm(self.seats.next_id(), None);
+        self.open.resize(self.seats.len() / 64 + 1, 0);
+        self.seats.push(Seat {
+            machine: request.machine,
+            apart: request.apart,
+            vm,
+            bill_line,
+            cores: vec![Core::default(); vm_type.cores as usize],
+            memory: vm_type.memory,
+            idle_cores: vm_type.cores,
+            used_memory: Bytes::ZERO,
+            claimed_cores: 0,
+            claimed_memory: 0,
+            unpinned: VecDeque::new(),
+            short_of_memory: Vec::new(),
+            pushed_to: Vec::new(),
+            released: false,
+            wants_empty_host: false,
+            stand_in: None,
+        })
+    }
+
+    pub(super) fn add_vm(&mut self, seat: SeatId, replaces: Option<VmId>) -> VmId {
+        self.vms.push(Vm { seat, life: Life::Unleased, host: None, leased_at: None, replaces, booted: false })
+    }
+
+    /// The VM that now fills a seat.
+    #[inline]
+    pub(super) fn vm_in(&self, seat: SeatId) -> &Vm {
+        &self.vms[self.seats[seat].vm]
+    }
+
+    pub(super) fn set_life(&mut self, vm: VmId, life: Life) {
+        self.vms[vm].life = life;
+        self.refresh(self.vms[vm].seat);
+    }
+
+    #[inline]
+    pub(super) fn claim(&mut self, seat: SeatId, cores: u32, memory: Bytes) {
+        self.seats[seat].claimed_cores += u64::from(cores);
+        self.seats[seat].claimed_memory += u128::from(memory.0);
+        self.refresh(seat);
+    }
+
+    #[inline]
+    pub(super) fn unclaim(&mut self, seat: SeatId, cores: u32, memory: Bytes) {
+        self.seats[seat].claimed_cores -= u64::from(cores);
+        self.seats[seat].claimed_memory -= u128::from(memory.0);
+        self.refresh(seat);
+    }
+
+    /// Brings a seat's open bit up to date.
+    #[inline]
+    pub(super) fn refresh(&mut self, id: SeatId) {
+        let seat = &self.seats[id];
+        let open = seat.claimed_cores < seat.cores.len() as u64 && !seat.released && self.state(id) == VmState::Up;
+        let (word, bit) = (&mut self.open[id.index() / 64], id.index() % 64);
+        *word = *word & !(1 << bit) | u64::from(open) << bit;
+    }
+
+    #[inline]
+    fn state(&self, seat: SeatId) -> VmState {
+        let vm = self.vm_in(seat);
+        match vm.life {
+            Life::Unleased => VmState::Unleased,
+            Life::Up => VmState::Up,
+            Life::Dead if vm.booted => VmState::Up,
+            Life::AwaitingHost | Life::Booting | Life::Dead => VmState::Booting,
+            Life::Leaving => VmState::Leaving,
+            Life::Gone => VmState::Gone,
+        }
+    }
+
+    pub(crate) fn open_seats(&self) -> impl Iterator<Item = SeatId> {
+        self.open.iter().enumerate().flat_map(|(place, &word)| {
+            std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)))
+                .take_while(|&word| word != 0)
+                .map(move |word| SeatId::from_index(place * 64 + word.trailing_zeros() as usize))
+        })
+    }
+
+    pub(crate) fn view(&self, id: SeatId) -> VmView {
+        let (seat, vm) = (&self.seats[id], self.vm_in(id));
+        VmView {
+            id: seat.vm,
+            machine: seat.machine,
+            state: self.state(id),
+            host: vm.host,
+            leased_at: vm.leased_at,
+            released: seat.released,
+            free_cores: (seat.cores.len() as u64).saturating_sub(seat.claimed_cores) as u32,
+            free_memory: seat.memory.map(|limit| Bytes(u128::from(limit.0).saturating_sub(seat.claimed_memory) as u64)),
+        }
+    }
+}

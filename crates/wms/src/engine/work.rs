@@ -1,0 +1,146 @@
+//! The state of tasks and their attempts.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use squall_kernel::{Bytes, Duration, Id, IdVec, define_id};
+use squall_platform::{Platform, VmTypeId};
+use squall_trace::{AttemptId, Origin, Role};
+use squall_workflow::{TaskId, TaskTable};
+
+use super::fleet::SeatId;
+
+define_id!(
+    /// One core's worth of an attempt.
+    pub(crate) SlotId
+);
+
+/// How far a task has got.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Stage {
+    #[default]
+    Waiting,
+    Ready,
+    Done,
+    Failed,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Task {
+    pub(crate) stage: Stage,
+    /// The head of its list of attempts.
+    pub(super) newest: Option<AttemptId>,
+    /// Its first success, which is where and how it is made again.
+    pub(super) winner: Option<AttemptId>,
+    /// The number of its next attempt.
+    pub(super) attempts: u32,
+    /// Its attempts that are not closed.
+    pub(super) open: u32,
+    pub(super) retries: u32,
+    pub(super) spot_starts: u32,
+    /// Whether it has stopped counting as a reader of its inputs.
+    pub(super) let_go_of_inputs: bool,
+    pub(super) remaking: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum State {
+    /// Its task is not ready, or an attempt that it awaits has not ended.
+    Waiting,
+    /// It waits only for its VM, its cores or its memory.
+    Ready,
+    /// It lacks an input.
+    Starved,
+    Running,
+    /// It has stopped, but the engine has not dealt with that yet: its VM's loss may be unnoticed.
+    Stopped,
+    Closed,
+}
+
+impl State {
+    pub(super) fn is_queued(self) -> bool {
+        matches!(self, Self::Waiting | Self::Ready | Self::Starved)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Attempt {
+    pub(super) task: TaskId,
+    pub(super) seat: SeatId,
+    /// Its slots are this one and the next, one for each core.
+    pub(super) first_slot: SlotId,
+    pub(super) cores: u32,
+    pub(super) memory: Bytes,
+    pub(super) number: u32,
+    /// What keeps it `Waiting`: its task, and each attempt that it awaits.
+    pub(super) blockers: u32,
+    /// The attempt at the same task before it.
+    pub(super) older: Option<AttemptId>,
+    /// Where to resume the search for a missing input.
+    pub(super) next_input: u32,
+    pub(super) state: State,
+    pub(super) role: Role,
+    pub(super) origin: Origin,
+    pub(super) verify: bool,
+    /// Whether it waits its turn on planned cores, rather than taking any.
+    pub(super) pinned: bool,
+    /// Whether it runs to make lost files again.
+    pub(super) remake: bool,
+}
+
+impl Attempt {
+    #[inline]
+    pub(super) fn slots(&self) -> impl Iterator<Item = SlotId> + use<> {
+        (self.first_slot.0..self.first_slot.0 + self.cores).map(SlotId)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Slot {
+    pub(super) attempt: AttemptId,
+    /// The core that it is planned on or holds; before an unpinned attempt starts, the one that it would like.
+    pub(super) core: u32,
+    /// The next in this core's queue.
+    pub(super) next: Option<SlotId>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Work {
+    pub(crate) tasks: IdVec<TaskId, Task>,
+    pub(super) attempts: IdVec<AttemptId, Attempt>,
+    pub(super) slots: IdVec<SlotId, Slot>,
+    pub(super) files_known: usize,
+    pub(super) running: usize,
+    /// The attempts that await each attempt.
+    pub(super) awaiters: FxHashMap<AttemptId, SmallVec<[AttemptId; 4]>>,
+    /// The tasks whose files an attempt gets from an awaited attempt on its own VM, and so are not pushed to it.
+    pub(super) local_producers: FxHashMap<AttemptId, SmallVec<[TaskId; 4]>>,
+    /// The memory requests of tasks that outgrew their own.
+    pub(super) grown_memory: FxHashMap<TaskId, Bytes>,
+}
+
+impl Work {
+    pub(super) fn new(tasks: usize) -> Self {
+        Self { attempts: IdVec::with_capacity(tasks), slots: IdVec::with_capacity(tasks), ..Self::default() }
+    }
+
+    /// A task's attempts, newest first.
+    pub(super) fn attempts_at(&self, task: TaskId) -> impl Iterator<Item = AttemptId> {
+        std::iter::successors(self.tasks[task].newest, |&attempt| self.attempts[attempt].older)
+    }
+
+    pub(super) fn has_task(&self, task: TaskId) -> bool {
+        task.index() < self.tasks.len()
+    }
+
+    #[inline]
+    pub(super) fn memory_request(&self, table: &TaskTable, task: TaskId) -> Bytes {
+        self.grown_memory.get(&task).copied().unwrap_or(table.memory(task))
+    }
+}
+
+/// How long a task is expected to compute on a VM type.
+#[inline]
+pub(crate) fn estimate(table: &TaskTable, platform: &Platform, task: TaskId, vm_type: VmTypeId) -> Option<Duration> {
+    let vm_type = platform.vm_type(vm_type);
+    table.runtime_on(task, table.runtime_column(&vm_type.name), vm_type.speed)
+}

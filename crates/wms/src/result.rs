@@ -1,0 +1,172 @@
+//! What a run amounts to. It serialises with the unit in each key.
+
+use serde::Serialize;
+use squall_kernel::{Bytes, Dollars, Duration, Time};
+use squall_platform::{Machine, Route};
+use squall_trace::Outcome;
+
+/// The figures of one run.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct RunResult {
+    /// How it ended.
+    pub outcome: Outcome,
+    /// Why it failed, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    /// When it ended.
+    #[serde(rename = "makespan_s")]
+    pub makespan: Duration,
+    /// What all its leases cost.
+    #[serde(rename = "cost_usd")]
+    pub cost: Dollars,
+    /// The share of leased core time that attempts held.
+    pub utilisation: f64,
+    /// The cost, by kind of machine.
+    pub bill: Vec<BillLine>,
+    /// The data that moved.
+    pub bytes: Traffic,
+    /// The time that attempts spent in each phase, summed.
+    pub phases: PhaseTimes,
+    /// The number of tasks.
+    pub tasks: usize,
+    /// The attempts that started.
+    pub attempts: AttemptCounts,
+    /// The VMs that crashed or were taken back.
+    pub vms_lost: u32,
+    /// The workflows or instances, where there are several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub instances: Vec<Instance>,
+    /// The value that the workload computed, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<serde_json::Value>,
+}
+
+/// The leases of one kind of machine. `busy_cost`, `lost_cost` and `idle_cost` add up to `cost`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct BillLine {
+    /// What was rented.
+    #[serde(skip)]
+    pub machine: Machine,
+    /// The name of its type.
+    pub vm_type: String,
+    /// Whether it was spot.
+    pub spot: bool,
+    /// How many leases there were.
+    pub leases: u32,
+    /// Their total length.
+    #[serde(rename = "leased_s")]
+    pub leased: Duration,
+    /// Their total length as billed.
+    #[serde(rename = "billed_s")]
+    pub billed: Duration,
+    /// The core time of attempts, but for lost work.
+    #[serde(rename = "busy_core_s")]
+    pub busy: Duration,
+    /// The core time of failed attempts, and of those that made lost files again.
+    #[serde(rename = "lost_core_s")]
+    pub lost: Duration,
+    /// What the leases cost.
+    #[serde(rename = "cost_usd")]
+    pub cost: Dollars,
+    /// The part that paid for `busy`.
+    #[serde(rename = "busy_usd")]
+    pub busy_cost: Dollars,
+    /// The part that paid for `lost`.
+    #[serde(rename = "lost_usd")]
+    pub lost_cost: Dollars,
+    /// The rest: idle cores, booting and rounding.
+    #[serde(rename = "idle_usd")]
+    pub idle_cost: Dollars,
+}
+
+impl BillLine {
+    pub(crate) fn empty(machine: Machine, vm_type: &str) -> Self {
+        Self {
+            machine,
+            vm_type: vm_type.to_owned(),
+            spot: machine.spot,
+            leases: 0,
+            leased: Duration::ZERO,
+            billed: Duration::ZERO,
+            busy: Duration::ZERO,
+            lost: Duration::ZERO,
+            cost: Dollars::ZERO,
+            busy_cost: Dollars::ZERO,
+            lost_cost: Dollars::ZERO,
+            idle_cost: Dollars::ZERO,
+        }
+    }
+}
+
+/// The bytes of finished flows, by route.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Traffic {
+    /// Read from the store.
+    pub store_read: Bytes,
+    /// Written to the store.
+    pub store_write: Bytes,
+    /// Read from a local disk, in a flow that stays on its VM.
+    pub nvme_read: Bytes,
+    /// Written to a local disk, in a flow that stays on its VM.
+    pub nvme_write: Bytes,
+    /// Sent from one VM to another.
+    pub between_vms: Bytes,
+}
+
+impl Traffic {
+    /// Counts a finished flow.
+    #[inline]
+    pub fn add(&mut self, route: Route, bytes: Bytes) {
+        *match route {
+            Route::StoreRead(_) | Route::StoreToNvme(_) => &mut self.store_read,
+            Route::StoreWrite(_) => &mut self.store_write,
+            Route::NvmeRead(_) => &mut self.nvme_read,
+            Route::NvmeWrite(_) => &mut self.nvme_write,
+            Route::Copy(..) | Route::RemoteRead(..) | Route::Network(..) => &mut self.between_vms,
+        } += bytes;
+    }
+}
+
+/// Time by phase, summed over attempts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct PhaseTimes {
+    /// Dispatch and overhead.
+    #[serde(rename = "overhead_s")]
+    pub overhead: Duration,
+    /// Reading.
+    #[serde(rename = "read_s")]
+    pub read: Duration,
+    /// Computing.
+    #[serde(rename = "compute_s")]
+    pub compute: Duration,
+    /// Verifying.
+    #[serde(rename = "verify_s")]
+    pub verify: Duration,
+    /// Writing.
+    #[serde(rename = "write_s")]
+    pub write: Duration,
+}
+
+/// Started attempts, by how they ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct AttemptCounts {
+    /// They wrote their outputs.
+    pub completed: u64,
+    /// Something went wrong.
+    pub failed: u64,
+    /// They were stopped.
+    pub cancelled: u64,
+}
+
+/// One of several workflows or instances in a run.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Instance {
+    /// Its name.
+    pub name: String,
+    /// When it arrived.
+    #[serde(rename = "arrival_s")]
+    pub arrival: Time,
+    /// How long it took to do all its work; none if it never did.
+    #[serde(rename = "response_s")]
+    pub response: Option<Duration>,
+}

@@ -1,0 +1,227 @@
+//! An attempt's way through its phases.
+
+use slotmap::new_key_type;
+use smallvec::SmallVec;
+use squall_kernel::{Bytes, Time};
+use squall_platform::{Intermediates, Route};
+use squall_trace::{AttemptOutcome, Phases};
+use squall_workflow::FileId;
+
+use super::network::{FlowKey, Load};
+use super::storage::{CopyId, CopyState};
+use super::{Owner, Simulated};
+use crate::backend::{Context, Ended, Launch, Signal};
+
+new_key_type! {
+    pub(super) struct RunKey;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Phase {
+    Overhead,
+    Read,
+    Compute,
+    Verify,
+    Write,
+}
+
+#[derive(Debug)]
+pub(super) struct Running {
+    launch: Launch,
+    phase: Phase,
+    phases: Phases,
+    /// The reads or writes that its phase still waits for.
+    pending: u32,
+    /// Those that it began in this phase; some may have ended.
+    flows: SmallVec<[FlowKey; 4]>,
+    /// The room that its outputs take on its disk.
+    reserved: Bytes,
+    /// The outputs that found no room there, in order.
+    spilled: SmallVec<[FileId; 2]>,
+    stranded: bool,
+}
+
+impl Simulated {
+    #[inline]
+    pub(super) fn launch(&mut self, cx: &mut Context<'_>, launch: Launch, read_start: Time) -> RunKey {
+        let key = self.running.insert(Running {
+            launch,
+            phase: Phase::Overhead,
+            phases: Phases::all_at(cx.now),
+            pending: 0,
+            flows: SmallVec::new(),
+            reserved: Bytes::ZERO,
+            spilled: SmallVec::new(),
+            stranded: false,
+        });
+        self.wait_until(cx, key, read_start);
+        key
+    }
+
+    #[inline]
+    fn wait_until(&mut self, cx: &mut Context<'_>, key: RunKey, end: Time) {
+        if end > cx.now { self.alarms.set(end, key) } else { self.end_phase(cx, key) }
+    }
+
+    /// Ends an attempt's phase, and begins the next.
+    pub(super) fn end_phase(&mut self, cx: &mut Context<'_>, key: RunKey) {
+        let (running, now) = (&mut self.running[key], cx.now);
+        let Launch { attempt, compute, verify, fate, .. } = running.launch;
+        match running.phase {
+            Phase::Overhead => {
+                (running.phase, running.phases.read_start) = (Phase::Read, now);
+                self.read_inputs(cx, key);
+            }
+            Phase::Read => {
+                (running.phase, running.phases.read_end) = (Phase::Compute, now);
+                running.flows.clear();
+                self.wait_until(cx, key, now + compute);
+            }
+            Phase::Compute => {
+                (running.phase, running.phases.compute_end) = (Phase::Verify, now);
+                self.wait_until(cx, key, now + verify);
+            }
+            Phase::Verify if fate == AttemptOutcome::Completed => {
+                (running.phase, running.phases.verify_end) = (Phase::Write, now);
+                self.write_outputs(cx, key);
+            }
+            Phase::Verify | Phase::Write => cx.signal(Signal::Over(attempt, fate)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn step_done(&mut self, cx: &mut Context<'_>, key: RunKey) {
+        let running = &mut self.running[key];
+        running.pending -= 1;
+        if running.pending == 0 {
+            self.end_phase(cx, key);
+        }
+    }
+
+    #[inline]
+    fn begin_flow(&mut self, cx: &mut Context<'_>, key: RunKey, route: Route, file: FileId) -> Option<FlowKey> {
+        let running = &mut self.running[key];
+        let flow =
+            self.network.begin(cx, Load { route, file, attempt: Some(running.launch.attempt) }, Owner::Attempt(key))?;
+        running.pending += 1;
+        running.flows.push(flow);
+        Some(flow)
+    }
+
+    fn read_inputs(&mut self, cx: &mut Context<'_>, key: RunKey) {
+        // One more than it waits for, so that reads that take no time cannot end the phase early.
+        self.running[key].pending = 1;
+        let task = self.running[key].launch.task;
+        for place in 0..cx.tasks.inputs(task).len() {
+            self.read(cx, key, cx.tasks.inputs(task)[place]);
+        }
+        self.step_done(cx, key);
+    }
+
+    #[inline]
+    fn read(&mut self, cx: &mut Context<'_>, key: RunKey, file: FileId) {
+        let Launch { attempt, vm, .. } = self.running[key].launch;
+        let local = self.storage.find(file, vm);
+        match local.map(|copy| (copy, self.storage.copies[copy].state)) {
+            Some((copy, CopyState::Live)) => return self.read_copy(cx, key, copy),
+            Some((_, CopyState::Arriving(transfer))) => {
+                self.running[key].pending += 1;
+                return self.transfers[transfer].readers.push(key);
+            }
+            _ => {}
+        }
+        let state = self.storage.files[file];
+        let keep = state.source.is_some() || (cx.platform.cache_inputs && cx.tasks.producer(file).is_none());
+        if keep && self.storage.take_room(cx, vm, cx.tasks.size(file)) {
+            self.running[key].pending += 1;
+            let copy = local.unwrap_or_else(|| self.storage.add(file, vm));
+            self.fetch(cx, copy, Some((key, attempt)));
+        } else if let Some(source) = state.source.map(|source| self.storage.copies[source]) {
+            self.running[key].launch.corrupt |= source.corrupt;
+            let flow = self.begin_flow(cx, key, Route::RemoteRead(source.vm, vm), file);
+            self.remote_reads.extend(flow.map(|flow| (source.vm, flow, key)));
+        } else if state.on_store {
+            self.running[key].launch.corrupt |= state.corrupt_on_store;
+            self.begin_flow(cx, key, Route::StoreRead(vm), file);
+        } else {
+            // The file was lost during the attempt's overhead.
+            self.running[key].pending += 1;
+            self.strand(cx, key);
+        }
+    }
+
+    #[inline]
+    fn read_copy(&mut self, cx: &mut Context<'_>, key: RunKey, copy: CopyId) {
+        let copy = self.storage.copies[copy];
+        self.running[key].launch.corrupt |= copy.corrupt;
+        self.begin_flow(cx, key, Route::NvmeRead(copy.vm), copy.file);
+    }
+
+    /// A copy that an attempt waited for is there. `to_read` is that copy, unless the attempt has its data already.
+    #[inline]
+    pub(super) fn input_arrived(&mut self, cx: &mut Context<'_>, key: RunKey, to_read: Option<CopyId>) {
+        if self.running.contains_key(key) {
+            to_read.inspect(|&copy| self.read_copy(cx, key, copy));
+            self.step_done(cx, key);
+        }
+    }
+
+    /// One of an attempt's reads will never end.
+    pub(super) fn strand(&mut self, cx: &mut Context<'_>, key: RunKey) {
+        if let Some(running) = self.running.get_mut(key).filter(|running| !running.stranded) {
+            running.stranded = true;
+            cx.signal(Signal::Over(running.launch.attempt, AttemptOutcome::Stranded));
+        }
+    }
+
+    fn write_outputs(&mut self, cx: &mut Context<'_>, key: RunKey) {
+        self.running[key].pending = 1;
+        let Launch { task, vm, .. } = self.running[key].launch;
+        for place in 0..cx.tasks.outputs(task).len() {
+            let file = cx.tasks.outputs(task)[place];
+            let size = cx.tasks.size(file);
+            let route = if belongs_on_store(cx, file) {
+                Route::StoreWrite(vm)
+            } else if self.storage.take_room(cx, vm, size) {
+                self.running[key].reserved += size;
+                Route::NvmeWrite(vm)
+            } else {
+                self.running[key].spilled.push(file);
+                Route::StoreWrite(vm)
+            };
+            self.begin_flow(cx, key, route, file);
+        }
+        self.step_done(cx, key);
+    }
+
+    #[inline]
+    pub(super) fn finish(&mut self, cx: &mut Context<'_>, key: RunKey, keep: bool) -> Ended {
+        let running = self.running.remove(key).expect("an attempt ends once");
+        let Launch { task, vm, corrupt, .. } = running.launch;
+        let mut phases = running.phases;
+        if keep {
+            let mut spilled = running.spilled.iter().peekable();
+            for place in 0..cx.tasks.outputs(task).len() {
+                let file = cx.tasks.outputs(task)[place];
+                if !belongs_on_store(cx, file) && spilled.next_if_eq(&&file).is_none() {
+                    self.keep_output(cx, file, vm, corrupt);
+                } else if self.storage.put_on_store(cx, file, corrupt) {
+                    self.send_where_wanted(cx, file);
+                }
+            }
+        } else {
+            self.storage.disks[vm].used -= running.reserved;
+            for &flow in &running.flows {
+                self.network.abort(cx, flow);
+            }
+            let ends = [&mut phases.read_start, &mut phases.read_end, &mut phases.compute_end, &mut phases.verify_end];
+            ends.into_iter().skip(running.phase as usize).for_each(|end| *end = cx.now);
+        }
+        Ended { phases, corrupt, output: None, message: None }
+    }
+}
+
+#[inline]
+fn belongs_on_store(cx: &Context<'_>, file: FileId) -> bool {
+    cx.tasks.is_exit(file) || cx.platform.intermediates == Intermediates::Store
+}

@@ -1,0 +1,196 @@
+//! The backend that simulates attempts on the platform's fluid model.
+
+mod alarms;
+mod attempts;
+mod network;
+mod storage;
+mod transfers;
+
+use std::collections::VecDeque;
+
+use slotmap::SlotMap;
+use squall_kernel::{Duration, Id, IdVec, Time};
+use squall_platform::{VmId, VmTypeId};
+use squall_trace::AttemptId;
+use squall_workflow::{FileId, TaskId};
+
+use self::alarms::Alarms;
+use self::attempts::{RunKey, Running};
+use self::network::{FlowKey, Network, earlier};
+use self::storage::{CopyState, Storage};
+use self::transfers::{Transfer, TransferKey};
+use crate::backend::{Backend, Context, Ended, Launch, Missing, Signal};
+use crate::error::BoxedError;
+
+/// Whom a flow works for.
+#[derive(Clone, Copy, Debug)]
+enum Owner {
+    Attempt(RunKey),
+    Transfer(TransferKey),
+}
+
+/// The simulated platform, for one run.
+#[derive(Default)]
+pub(crate) struct Simulated {
+    network: Network<Owner>,
+    storage: Storage,
+    running: SlotMap<RunKey, Running>,
+    key_of: IdVec<AttemptId, RunKey>,
+    transfers: SlotMap<TransferKey, Transfer>,
+    /// The ends of phases that take a known time.
+    alarms: Alarms<RunKey>,
+    /// Reads straight from another VM, with that VM. Some may have ended.
+    remote_reads: Vec<(VmId, FlowKey, RunKey)>,
+    /// When the next attempt can be dispatched.
+    dispatcher_free: Time,
+    engine_node: Option<VmId>,
+    any_push: bool,
+    /// Empty between uses; kept for its allocation.
+    finished: Vec<Owner>,
+}
+
+impl Simulated {
+    /// When an attempt that takes its cores now can begin to read. Light tasks are not dispatched anywhere.
+    #[inline]
+    fn dispatch(&mut self, cx: &Context<'_>, vm: VmId) -> Time {
+        if self.engine_node == Some(vm) {
+            return cx.now;
+        }
+        let turn = cx.now.max(self.dispatcher_free);
+        if let Some(rate) = cx.platform.dispatch_rate {
+            self.dispatcher_free = turn + Duration::from_seconds(1.0 / rate.per_second());
+        }
+        turn + cx.platform.overhead
+    }
+
+    /// Ends the flows and phases that end now.
+    #[inline]
+    fn end_what_is_due(&mut self, cx: &mut Context<'_>) {
+        let mut finished = std::mem::take(&mut self.finished);
+        self.network.take_finished(cx, &mut finished);
+        for owner in finished.drain(..) {
+            match owner {
+                Owner::Attempt(key) => self.step_done(cx, key),
+                Owner::Transfer(key) => self.continue_transfer(cx, key),
+            }
+        }
+        self.finished = finished;
+        while let Some(key) = self.alarms.pop_due(cx.now) {
+            if self.running.contains_key(key) {
+                self.end_phase(cx, key);
+            }
+        }
+    }
+}
+
+impl Backend for Simulated {
+    fn needs_runtimes(&self) -> bool {
+        true
+    }
+
+    fn add_vm(&mut self, cx: &mut Context<'_>, vm: VmId, vm_type: VmTypeId) {
+        self.network.add_vm(vm, vm_type);
+        self.storage.add_disk(vm, cx.platform.vm_type(vm_type).nvme_size);
+        if vm_type == VmTypeId::ENGINE_NODE {
+            self.engine_node = Some(vm);
+        }
+    }
+
+    fn start(&mut self, cx: &mut Context<'_>, launch: Launch) -> Result<(), BoxedError> {
+        let read_start = self.dispatch(cx, launch.vm);
+        let key = self.launch(cx, launch, read_start);
+        self.key_of.grow_to(cx.tasks.task_count().max(launch.attempt.index() + 1), RunKey::default());
+        self.key_of[launch.attempt] = key;
+        Ok(())
+    }
+
+    fn end(&mut self, cx: &mut Context<'_>, attempt: AttemptId, keep: bool) -> Ended {
+        self.finish(cx, self.key_of[attempt], keep)
+    }
+
+    fn advance(&mut self, cx: &mut Context<'_>, until: Option<Time>) -> Result<bool, BoxedError> {
+        while cx.signals.is_empty() {
+            // An alarm of an attempt that has ended must not move the clock.
+            while self.alarms.peek().is_some_and(|&key| !self.running.contains_key(key)) {
+                self.alarms.pop_due(Time::INFINITY);
+            }
+            let next = earlier(self.network.next_time(), self.alarms.next_time());
+            let Some(next) = next.filter(|&next| until.is_none_or(|until| next <= until)) else { return Ok(false) };
+            cx.now = next;
+            if next == Time::INFINITY {
+                break;
+            }
+            self.end_what_is_due(cx);
+        }
+        Ok(true)
+    }
+
+    fn shut_down(&mut self, cx: &mut Context<'_>) {
+        for key in self.transfers.keys().collect::<Vec<_>>() {
+            self.abort_transfer(cx, key);
+        }
+    }
+
+    fn remove_vms(&mut self, cx: &mut Context<'_>, vms: &[VmId]) -> Vec<FileId> {
+        let still_wanted = self.cut_transfers(cx, vms);
+        self.remote_reads.retain(|&(_, flow, _)| self.network.is_moving(flow));
+        for (_, flow, reader) in self.remote_reads.extract_if(.., |read| vms.contains(&read.0)).collect::<Vec<_>>() {
+            self.network.abort(cx, flow);
+            self.strand(cx, reader);
+        }
+        let lost = self.storage.wipe(cx, vms);
+        still_wanted.into_iter().for_each(|copy| self.push(cx, copy));
+        lost
+    }
+
+    fn add_tasks(&mut self, cx: &mut Context<'_>, first_task: usize) {
+        self.storage.add_tasks(&cx.tasks, first_task);
+    }
+
+    fn hold(&mut self, files: &[FileId]) {
+        self.storage.hold(files);
+    }
+
+    fn unhold(&mut self, files: &[FileId], signals: &mut VecDeque<Signal>) {
+        self.storage.unhold(files, signals);
+    }
+
+    fn is_lost(&self, file: FileId) -> bool {
+        self.storage.is_lost(file)
+    }
+
+    fn is_on(&self, file: FileId, vm: VmId) -> bool {
+        self.storage.find(file, vm).is_some_and(|copy| self.storage.copies[copy].state == CopyState::Live)
+    }
+
+    fn holds_needed_files(&mut self, vm: VmId) -> bool {
+        self.storage.watch_needed_files(vm)
+    }
+
+    fn push_to(&mut self, cx: &mut Context<'_>, file: FileId, vm: VmId) {
+        self.any_push = true;
+        let copy = self.storage.find_or_add(file, vm);
+        if self.storage.copies[copy].state == CopyState::Absent {
+            self.push(cx, copy);
+        }
+    }
+
+    fn missing_input(&mut self, cx: &Context<'_>, task: TaskId, vm: VmId, from: usize) -> Option<Missing> {
+        if !self.any_push && !self.storage.any_file_was_lost {
+            return None;
+        }
+        let inputs = cx.tasks.inputs(task);
+        (from..inputs.len()).chain(0..from).find_map(|place| {
+            let file = &mut self.storage.files[inputs[place]];
+            if !file.exists() {
+                file.awaited = true;
+                return Some(Missing { place, at: None });
+            }
+            let copy = self.storage.find(inputs[place], vm).filter(|_| self.any_push)?;
+            let copy = &mut self.storage.copies[copy];
+            let on_its_way = matches!(copy.state, CopyState::Wanted | CopyState::Arriving(_));
+            copy.awaited |= on_its_way;
+            on_its_way.then_some(Missing { place, at: Some(vm) })
+        })
+    }
+}

@@ -1,0 +1,224 @@
+//! Flows over the platform's routes.
+
+use rustc_hash::FxHashMap;
+use slotmap::{Key, KeyData, SlotMap, new_key_type};
+use smallvec::SmallVec;
+use squall_kernel::{Bytes, Duration, IdVec, Rate, Time};
+use squall_platform::{FlowSet, Link, LinkId, PathId, Platform, Route, Sharing, VmId, VmTypeId};
+use squall_trace::{AttemptId, Flow, Record};
+use squall_workflow::FileId;
+
+use super::alarms::Alarms;
+use crate::backend::Context;
+
+new_key_type! {
+    pub(super) struct FlowKey;
+}
+
+/// How a route sets the rate of its flows.
+#[derive(Clone, Copy, Debug)]
+enum Path {
+    /// Each has this rate, which may be infinite.
+    Private(Rate),
+    Shared(PathId),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Ports {
+    vm_type: VmTypeId,
+    links: [Option<LinkId>; 6],
+    /// Those of the routes that involve no other VM.
+    paths: [Option<Path>; 5],
+}
+
+/// What a flow carries, and for whom.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Load {
+    pub(super) route: Route,
+    pub(super) file: FileId,
+    pub(super) attempt: Option<AttemptId>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Moving<Owner> {
+    owner: Owner,
+    load: Load,
+    size: Bytes,
+    start: Time,
+    path: Path,
+    /// Whether it is in the flow set, rather than waiting for an alarm.
+    sharing: bool,
+}
+
+pub(super) struct Network<Owner> {
+    shared: FlowSet,
+    flows: SlotMap<FlowKey, Moving<Owner>>,
+    /// The ends of latencies, and of flows on private paths.
+    alarms: Alarms<FlowKey>,
+    ports: IdVec<VmId, Ports>,
+    /// The switch and the store's two.
+    common_links: [Option<LinkId>; 3],
+    paths_between: FxHashMap<Route, Path>,
+    finished: Vec<u64>,
+}
+
+impl<Owner> Default for Network<Owner> {
+    fn default() -> Self {
+        Self {
+            shared: FlowSet::default(),
+            flows: SlotMap::with_key(),
+            alarms: Alarms::default(),
+            ports: IdVec::default(),
+            common_links: [None; 3],
+            paths_between: FxHashMap::default(),
+            finished: Vec::new(),
+        }
+    }
+}
+
+impl<Owner: Copy> Network<Owner> {
+    pub(super) fn add_vm(&mut self, vm: VmId, vm_type: VmTypeId) {
+        let ports = Ports { vm_type, links: [None; 6], paths: [None; 5] };
+        self.ports.grow_to(vm.0 as usize + 1, ports);
+        self.ports[vm] = ports;
+    }
+
+    #[inline]
+    fn path(&mut self, platform: &Platform, route: Route) -> Path {
+        let (vm, place) = match route {
+            Route::StoreRead(vm) => (vm, 0),
+            Route::StoreWrite(vm) => (vm, 1),
+            Route::StoreToNvme(vm) => (vm, 2),
+            Route::NvmeRead(vm) => (vm, 3),
+            Route::NvmeWrite(vm) => (vm, 4),
+            Route::Copy(..) | Route::RemoteRead(..) | Route::Network(..) => return self.path_between(platform, route),
+        };
+        self.ports[vm].paths[place].unwrap_or_else(|| {
+            let path = self.new_path(platform, route);
+            *self.ports[vm].paths[place].insert(path)
+        })
+    }
+
+    fn path_between(&mut self, platform: &Platform, route: Route) -> Path {
+        if let Some(&path) = self.paths_between.get(&route) {
+            return path;
+        }
+        let path = self.new_path(platform, route);
+        if let Path::Shared(_) = path {
+            self.paths_between.insert(route, path);
+        }
+        path
+    }
+
+    fn new_path(&mut self, platform: &Platform, route: Route) -> Path {
+        if platform.sharing == Sharing::None {
+            return Path::Private(route.least_capacity(platform, |vm| platform.vm_type(self.ports[vm].vm_type)));
+        }
+        let links: SmallVec<[LinkId; 5]> =
+            route.links().into_iter().filter_map(|link| self.link(platform, link)).collect();
+        if links.is_empty() { Path::Private(Rate::INFINITY) } else { Path::Shared(self.shared.add_path(&links)) }
+    }
+
+    /// A link's place in the flow set, if it is limited.
+    fn link(&mut self, platform: &Platform, link: Link) -> Option<LinkId> {
+        let capacity = link.capacity(platform, |vm| platform.vm_type(self.ports[vm].vm_type))?;
+        let known = match link {
+            Link::NvmeRead(vm) => &mut self.ports[vm].links[0],
+            Link::NvmeWrite(vm) => &mut self.ports[vm].links[1],
+            Link::NicUp(vm) => &mut self.ports[vm].links[2],
+            Link::NicDown(vm) => &mut self.ports[vm].links[3],
+            Link::EbsRead(vm) => &mut self.ports[vm].links[4],
+            Link::EbsWrite(vm) => &mut self.ports[vm].links[5],
+            Link::Switch => &mut self.common_links[0],
+            Link::StoreRead => &mut self.common_links[1],
+            Link::StoreWrite => &mut self.common_links[2],
+        };
+        Some(*known.get_or_insert_with(|| self.shared.add_link(capacity)))
+    }
+
+    /// Starts a flow. Returns `None` if it takes no time, and so is over.
+    #[inline]
+    pub(super) fn begin(&mut self, cx: &mut Context<'_>, load: Load, owner: Owner) -> Option<FlowKey> {
+        let size = cx.tasks.size(load.file);
+        if size == Bytes::ZERO {
+            report(cx, load, size, cx.now, false);
+            return None;
+        }
+        let (path, latency) = (self.path(cx.platform, load.route), load.route.latency(cx.platform));
+        let wait = match path {
+            Path::Private(rate) => latency + size / rate,
+            Path::Shared(_) => latency,
+        };
+        let flow = Moving { owner, load, size, start: cx.now, path, sharing: false };
+        if wait > Duration::ZERO {
+            let key = self.flows.insert(flow);
+            self.alarms.set(cx.now + wait, key);
+            Some(key)
+        } else if let Path::Shared(path) = path {
+            let key = self.flows.insert(Moving { sharing: true, ..flow });
+            self.shared.start(cx.now, path, size, key.data().as_ffi());
+            Some(key)
+        } else {
+            report(cx, load, size, cx.now, false);
+            None
+        }
+    }
+
+    /// Cuts a flow off, and says whether it was still under way.
+    pub(super) fn abort(&mut self, cx: &mut Context<'_>, key: FlowKey) -> bool {
+        let Some(flow) = self.flows.remove(key) else { return false };
+        if let (true, Path::Shared(path)) = (flow.sharing, flow.path) {
+            self.shared.abort(cx.now, path, key.data().as_ffi());
+        }
+        report(cx, flow.load, flow.size, flow.start, true);
+        true
+    }
+
+    pub(super) fn is_moving(&self, key: FlowKey) -> bool {
+        self.flows.contains_key(key)
+    }
+
+    #[inline]
+    pub(super) fn next_time(&mut self) -> Option<Time> {
+        earlier(self.shared.next_finish(), self.alarms.next_time())
+    }
+
+    /// Ends the flows that end now, and adds their owners to `owners`.
+    #[inline]
+    pub(super) fn take_finished(&mut self, cx: &mut Context<'_>, owners: &mut Vec<Owner>) {
+        if self.shared.next_finish() == Some(cx.now) {
+            self.shared.take_finished(cx.now, &mut self.finished);
+        }
+        while let Some(key) = self.alarms.pop_due(cx.now) {
+            let Some(flow) = self.flows.get_mut(key) else { continue };
+            match flow.path {
+                Path::Private(_) => self.finished.push(key.data().as_ffi()),
+                Path::Shared(path) => {
+                    flow.sharing = true;
+                    self.shared.start(cx.now, path, flow.size, key.data().as_ffi());
+                }
+            }
+        }
+        for tag in self.finished.drain(..) {
+            let flow = self.flows.remove(KeyData::from_ffi(tag).into()).expect("a flow ends once");
+            report(cx, flow.load, flow.size, flow.start, false);
+            owners.push(flow.owner);
+        }
+    }
+}
+
+#[inline]
+pub(super) fn earlier(a: Option<Time>, b: Option<Time>) -> Option<Time> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(a.min(b)),
+        _ => a.or(b),
+    }
+}
+
+#[inline]
+fn report(cx: &mut Context<'_>, Load { route, file, attempt }: Load, bytes: Bytes, start: Time, aborted: bool) {
+    if !aborted {
+        cx.traffic.add(route, bytes);
+    }
+    cx.record(|at, _| Record::Flow(Flow { at, start, route, file, bytes, attempt, aborted }));
+}

@@ -1,0 +1,285 @@
+//! Where the copies of each file are, and how full each disk is.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+use squall_kernel::{Bytes, Id, IdVec, define_id};
+use squall_platform::VmId;
+use squall_trace::Record;
+use squall_workflow::{FileId, TaskId, TaskTable};
+
+use super::transfers::TransferKey;
+use crate::backend::{Context, Signal};
+
+define_id!(
+    /// A file on one VM's disk.
+    pub(super) CopyId
+);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum CopyState {
+    Absent,
+    /// It is to be pushed here once it exists.
+    Wanted,
+    /// Its room is taken.
+    Arriving(TransferKey),
+    Live,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct FileCopy {
+    pub(super) file: FileId,
+    pub(super) vm: VmId,
+    pub(super) state: CopyState,
+    pub(super) corrupt: bool,
+    /// Whether the engine waits to hear of it.
+    pub(super) awaited: bool,
+    next_of_file: Option<CopyId>,
+    next_on_disk: Option<CopyId>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct File {
+    /// The tasks, and the workload's holds, that may yet read it.
+    readers: u32,
+    /// The head of its list of copies. The others are in the index too.
+    first_copy: Option<CopyId>,
+    /// The live copy that others are made from: its producer's, while that lasts.
+    pub(super) source: Option<CopyId>,
+    pub(super) on_store: bool,
+    pub(super) corrupt_on_store: bool,
+    /// Whether the engine waits to hear that it exists.
+    pub(super) awaited: bool,
+}
+
+impl File {
+    #[inline]
+    pub(super) fn exists(&self) -> bool {
+        self.on_store || self.source.is_some()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Disk {
+    capacity: Option<Bytes>,
+    pub(super) used: Bytes,
+    /// The head of its list of copies.
+    newest_copy: Option<CopyId>,
+    /// Copies that had no reader to come when they were put here, oldest first.
+    spare: VecDeque<CopyId>,
+    /// The files with a reader to come whose source it is.
+    needed: u32,
+    /// Whether the engine waits to hear that `needed` is zero.
+    watched: bool,
+    /// The transfers that it sends or receives.
+    pub(super) transfers: u32,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Storage {
+    pub(super) files: IdVec<FileId, File>,
+    pub(super) copies: IdVec<CopyId, FileCopy>,
+    pub(super) disks: IdVec<VmId, Disk>,
+    index: FxHashMap<(FileId, VmId), CopyId>,
+    any_disk_is_limited: bool,
+    /// Until then, a ready task's inputs all exist.
+    pub(super) any_file_was_lost: bool,
+}
+
+impl Storage {
+    pub(super) fn add_tasks(&mut self, table: &TaskTable, first_task: usize) {
+        if self.files.is_empty() {
+            self.files = IdVec::with_capacity(table.file_count());
+            self.copies = IdVec::with_capacity(table.file_count());
+        }
+        for file in (self.files.len()..table.file_count()).map(FileId::from_index) {
+            self.files.push(File { on_store: table.producer(file).is_none(), ..File::default() });
+        }
+        (first_task..table.task_count()).for_each(|task| self.hold(table.inputs(TaskId::from_index(task))));
+    }
+
+    pub(super) fn add_disk(&mut self, vm: VmId, capacity: Option<Bytes>) {
+        self.disks.grow_to(vm.index() + 1, Disk::default());
+        self.disks[vm].capacity = capacity;
+        self.any_disk_is_limited |= capacity.is_some();
+    }
+
+    #[inline]
+    pub(super) fn hold(&mut self, files: &[FileId]) {
+        for &id in files {
+            let file = &mut self.files[id];
+            file.readers += 1;
+            if let (1, Some(source)) = (file.readers, file.source) {
+                self.disks[self.copies[source].vm].needed += 1;
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn unhold(&mut self, files: &[FileId], signals: &mut VecDeque<Signal>) {
+        for &id in files {
+            let file = &mut self.files[id];
+            let was_last = file.readers == 1;
+            file.readers = file.readers.saturating_sub(1);
+            if !was_last {
+                continue;
+            }
+            if let Some(vm) = file.source.map(|source| self.copies[source].vm) {
+                let disk = &mut self.disks[vm];
+                disk.needed -= 1;
+                if disk.needed == 0 && std::mem::take(&mut disk.watched) {
+                    signals.push_back(Signal::Emptied(vm));
+                }
+            }
+            let mut next = file.first_copy.filter(|_| self.any_disk_is_limited);
+            while let Some(copy) = next {
+                self.mark_spare(copy);
+                next = self.copies[copy].next_of_file;
+            }
+        }
+    }
+
+    #[inline]
+    fn mark_spare(&mut self, copy: CopyId) {
+        let disk = &mut self.disks[self.copies[copy].vm];
+        if disk.capacity.is_some() && self.copies[copy].state == CopyState::Live {
+            disk.spare.push_back(copy);
+        }
+    }
+
+    pub(super) fn is_lost(&self, file: FileId) -> bool {
+        self.files[file].readers > 0 && !self.files[file].exists()
+    }
+
+    pub(super) fn watch_needed_files(&mut self, vm: VmId) -> bool {
+        let holds = self.disks.get(vm).is_some_and(|disk| disk.needed > 0);
+        if holds {
+            self.disks[vm].watched = true;
+        }
+        holds
+    }
+
+    #[inline]
+    pub(super) fn find(&self, file: FileId, vm: VmId) -> Option<CopyId> {
+        let id = self.files[file].first_copy?;
+        let first = &self.copies[id];
+        if first.vm == vm { Some(id) } else { first.next_of_file.and_then(|_| self.index.get(&(file, vm)).copied()) }
+    }
+
+    #[inline]
+    pub(super) fn find_or_add(&mut self, file: FileId, vm: VmId) -> CopyId {
+        self.find(file, vm).unwrap_or_else(|| self.add(file, vm))
+    }
+
+    /// Adds the entry for a copy that has none.
+    #[inline]
+    pub(super) fn add(&mut self, file: FileId, vm: VmId) -> CopyId {
+        let id = self.copies.next_id();
+        let first = *self.files[file].first_copy.get_or_insert(id);
+        let mut next_of_file = None;
+        if first != id {
+            next_of_file = self.copies[first].next_of_file.replace(id);
+            self.index.insert((file, vm), id);
+        }
+        let (state, next_on_disk) = (CopyState::Absent, self.disks[vm].newest_copy.replace(id));
+        self.copies.push(FileCopy { file, vm, state, corrupt: false, awaited: false, next_of_file, next_on_disk })
+    }
+
+    pub(super) fn copies_of(&self, file: FileId) -> impl Iterator<Item = CopyId> {
+        std::iter::successors(self.files[file].first_copy, |&copy| self.copies[copy].next_of_file)
+    }
+
+    /// Takes room on a disk, dropping files that no task needs if it must. Says whether there was room.
+    #[inline]
+    pub(super) fn take_room(&mut self, cx: &mut Context<'_>, vm: VmId, size: Bytes) -> bool {
+        while self.disks[vm].capacity.is_some_and(|capacity| self.disks[vm].used + size > capacity) {
+            let Some(spare) = self.disks[vm].spare.pop_front() else { return false };
+            let FileCopy { file, state, .. } = self.copies[spare];
+            if state == CopyState::Live && self.files[file].readers == 0 {
+                self.disks[vm].used -= cx.tasks.size(file);
+                self.copies[spare].state = CopyState::Absent;
+                self.replace_source(spare);
+                cx.record(|at, _| Record::Evicted { at, file, vm });
+            }
+        }
+        self.disks[vm].used += size;
+        true
+    }
+
+    /// Makes a copy readable, in room that is taken already. Says whether that brought its file into being.
+    #[inline]
+    pub(super) fn make_live(&mut self, cx: &mut Context<'_>, id: CopyId, corrupt: bool) -> bool {
+        self.copies[id].corrupt = corrupt;
+        self.settle(cx, id, CopyState::Live);
+        let FileCopy { file, vm, .. } = self.copies[id];
+        cx.record(|at, _| Record::Stored { at, file, vm: Some(vm) });
+        if self.files[file].readers == 0 {
+            self.mark_spare(id);
+        }
+        let is_first = !self.files[file].exists();
+        if is_first {
+            self.set_source(file, Some(id));
+            self.announce(cx, file);
+        }
+        is_first
+    }
+
+    /// Puts a file on the store. Says whether that brought it into being.
+    pub(super) fn put_on_store(&mut self, cx: &mut Context<'_>, id: FileId, corrupt: bool) -> bool {
+        let file = &mut self.files[id];
+        let is_first = !file.exists();
+        if !file.on_store {
+            (file.on_store, file.corrupt_on_store) = (true, corrupt);
+            cx.record(|at, _| Record::Stored { at, file: id, vm: None });
+            self.announce(cx, id);
+        }
+        is_first
+    }
+
+    #[inline]
+    fn announce(&mut self, cx: &mut Context<'_>, file: FileId) {
+        if std::mem::take(&mut self.files[file].awaited) {
+            cx.signal(Signal::Arrived(file, None));
+        }
+    }
+
+    /// Ends the wait for a copy, one way or the other.
+    #[inline]
+    pub(super) fn settle(&mut self, cx: &mut Context<'_>, id: CopyId, state: CopyState) {
+        let copy = &mut self.copies[id];
+        copy.state = state;
+        if std::mem::take(&mut copy.awaited) {
+            cx.signal(Signal::Arrived(copy.file, Some(copy.vm)));
+        }
+    }
+
+    #[inline]
+    fn set_source(&mut self, id: FileId, source: Option<CopyId>) {
+        let file = &mut self.files[id];
+        let old = std::mem::replace(&mut file.source, source);
+        if file.readers > 0 {
+            old.inspect(|&old| self.disks[self.copies[old].vm].needed -= 1);
+            source.inspect(|&new| self.disks[self.copies[new].vm].needed += 1);
+        }
+    }
+
+    /// Finds another source if `gone` was its file's. Says whether the file went with it.
+    fn replace_source(&mut self, gone: CopyId) -> bool {
+        let file = self.copies[gone].file;
+        if self.files[file].source != Some(gone) {
+            return false;
+        }
+        let other = self.copies_of(file).find(|&copy| self.copies[copy].state == CopyState::Live);
+        self.set_source(file, other);
+        self.any_file_was_lost |= !self.files[file].exists();
+        !self.files[file].exists()
+    }
+
+    /// Empties the disks of VMs that are gone, and returns the files that went with them.
+    pub(super) fn wipe(&mut self, cx: &mut Context<'_>, vms: &[VmId]) -> Vec<FileId> {
+        let on_disk = |disk: &Disk| std::iter::successors(disk.newest_copy, |&copy| self.copies[copy].next_on_disk);
+        let gone: Vec<_> = vms.iter().filter_map(|&vm| self.disks.get(vm)).flat_map(on_disk).collect();
+        gone.iter().for_each(|&copy| self.settle(cx, copy, CopyState::Absent));
+        gone.into_iter().filter_map(|copy| self.replace_source(copy).then(|| self.copies[copy].file)).collect()
+    }
+}
