@@ -4,9 +4,11 @@
 
 mod faults;
 mod model;
+mod questions;
 mod script;
 mod trial;
 
 pub use faults::{Crash, CrashTarget, Fault, Faults, NoFaults, Preemption};
 pub use model::{Crashes, FaultModel, InvalidFaultModel, Noise, Preemptions, ScriptedCrash};
+pub use questions::Questions;
 pub use script::Script;

@@ -1,0 +1,75 @@
+//! Proving that a trial meets no fault, without running it.
+
+use squall_kernel::{Duration, Time};
+use squall_platform::{HostId, VmId};
+use squall_workflow::TaskId;
+
+use crate::faults::{Crash, Faults, Preemption};
+
+/// Perfect luck that notes what it is asked.
+///
+/// A run depends on its luck only through these answers. So luck that answers each question as this did, or with a
+/// fault that comes after the end, gives the very same run.
+#[derive(Clone, Debug, Default)]
+pub struct Questions {
+    hosts: Vec<(HostId, u32, Time)>,
+    spot_vms: Vec<(VmId, Time)>,
+    tasks: Vec<TaskId>,
+    attempts: Vec<(TaskId, u32, Duration)>,
+}
+
+impl Questions {
+    /// Whether `luck` leaves the run that asked these questions, and that finished at `end`, untouched.
+    pub fn are_spared_by(&self, luck: &mut impl Faults, end: Time) -> bool {
+        luck.fixed_crashes().iter().all(|crash| crash.at > end)
+            && self.tasks.iter().all(|&task| luck.runtime_factor(task) == 1.0)
+            && self.hosts.iter().all(|&(host, n, since)| luck.next_crash(host, n, since).is_none_or(|it| it.at > end))
+            && self.spot_vms.iter().all(|&(vm, since)| luck.preemption(vm, since).is_none_or(|it| it.at > end))
+            && self.attempts.iter().all(|&(task, number, compute)| !luck.is_attacked(task, number, compute))
+    }
+}
+
+impl Faults for Questions {
+    fn next_crash(&mut self, host: HostId, earlier: u32, since: Time) -> Option<Crash> {
+        self.hosts.push((host, earlier, since));
+        None
+    }
+
+    fn preemption(&mut self, vm: VmId, since: Time) -> Option<Preemption> {
+        self.spot_vms.push((vm, since));
+        None
+    }
+
+    fn runtime_factor(&mut self, task: TaskId) -> f64 {
+        self.tasks.push(task);
+        1.0
+    }
+
+    fn is_attacked(&mut self, task: TaskId, number: u32, compute: Duration) -> bool {
+        self.attempts.push((task, number, compute));
+        false
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Fault, Script};
+
+    #[test]
+    fn only_a_fault_that_the_run_would_meet_counts() {
+        let (task, vm, notice) = (TaskId(1), VmId(0), Duration::ZERO);
+        let mut questions = Questions::default();
+        questions.preemption(vm, Time::ZERO);
+        questions.runtime_factor(task);
+        questions.is_attacked(task, 0, notice);
+        let is_spared = |at, fault| {
+            questions.are_spared_by(&mut Script::from_iter([(Time::from_seconds(at), fault)]), Time::from_seconds(9.0))
+        };
+        for fault in [Fault::Crash { host: HostId(0), repair: None }, Fault::Preemption { vm, notice }] {
+            assert_eq!([9.0, 9.1].map(|at| is_spared(at, fault)), [false, true]);
+        }
+        assert_eq!([0, 1].map(|number| is_spared(0.0, Fault::Attack { task, number })), [false, true]);
+        assert_eq!([task, TaskId(2)].map(|task| is_spared(0.0, Fault::Noise { task, factor: 2.0 })), [false, true]);
+    }
+}
