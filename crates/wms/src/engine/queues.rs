@@ -70,7 +70,6 @@ impl Engine<'_> {
             next_input: 0,
             state: State::Waiting,
             role,
-            origin,
             verify,
             pinned,
             remake,

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use squall_kernel::{Bytes, Duration, Id, IdVec, define_id};
 use squall_platform::{Platform, VmTypeId};
-use squall_trace::{AttemptId, Origin, Role};
+use squall_trace::{AttemptId, Role};
 use squall_workflow::{TaskId, TaskTable};
 
 use super::fleet::SeatId;
@@ -79,7 +79,6 @@ pub(super) struct Attempt {
     pub(super) next_input: u32,
     pub(super) state: State,
     pub(super) role: Role,
-    pub(super) origin: Origin,
     pub(super) verify: bool,
     /// Whether it waits its turn on planned cores, rather than taking any.
     pub(super) pinned: bool,

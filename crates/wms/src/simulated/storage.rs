@@ -278,8 +278,9 @@ impl Storage {
     /// Empties the disks of VMs that are gone, and returns the files that went with them.
     pub(super) fn wipe(&mut self, cx: &mut Context<'_>, vms: &[VmId]) -> Vec<FileId> {
         let on_disk = |disk: &Disk| std::iter::successors(disk.newest_copy, |&copy| self.copies[copy].next_on_disk);
-        let gone: Vec<_> = vms.iter().filter_map(|&vm| self.disks.get(vm)).flat_map(on_disk).collect();
+        let mut gone: Vec<_> = vms.iter().filter_map(|&vm| self.disks.get(vm)).flat_map(on_disk).collect();
         gone.iter().for_each(|&copy| self.settle(cx, copy, CopyState::Absent));
-        gone.into_iter().filter_map(|copy| self.replace_source(copy).then(|| self.copies[copy].file)).collect()
+        gone.retain(|&copy| self.replace_source(copy));
+        gone.into_iter().map(|copy| self.copies[copy].file).collect()
     }
 }
