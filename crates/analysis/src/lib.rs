@@ -1,1 +1,24 @@
-//! Replay, explanations, diffs and exports of traces.
+//! Replay, explanations, diffs and exports of recorded runs.
+//!
+//! Everything here starts from a trace, most of it through a [`RunLog`]. This crate prints nothing.
+
+mod cause;
+mod chrome;
+mod critical;
+mod diff;
+mod moment;
+mod rates;
+mod spending;
+mod wait;
+mod why;
+
+pub use cause::{Cause, Parts};
+pub use chrome::write_chrome_trace;
+pub use critical::{CriticalPath, Segment, Step};
+pub use diff::{Decided, Diff, Move, Parting, Slot, Totals};
+pub use moment::{LeasedVm, Moment, Moving, Need, Running, Shelf, Waiting};
+pub use rates::LinkTime;
+pub use spending::Spending;
+pub use squall_trace::RunLog;
+pub use wait::Trigger;
+pub use why::{AttemptStory, Explanation, PhaseLengths, StartStory, Transfer};

@@ -5,6 +5,7 @@
 mod attempt;
 mod decision;
 mod file;
+mod log;
 mod record;
 mod setup;
 mod task;
@@ -12,6 +13,7 @@ mod task;
 pub use attempt::{AttemptEnd, AttemptId, AttemptOutcome, Origin, Phases};
 pub use decision::{Assignment, Cores, Decision, LeaseRequest, Role};
 pub use file::{FORMAT_VERSION, Header, TraceReader, TraceWriter};
+pub use log::{Answer, Attempt, FileChange, Finish, Lease, Progress, RunLog, Visit};
 pub use record::{Flow, LeaseEnd, News, Outcome, Record, Sink};
 pub use setup::{Attacks, Rules, Setup};
 pub use task::{InstanceId, TaskRecord};

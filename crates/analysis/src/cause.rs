@@ -1,0 +1,104 @@
+//! What time is spent on.
+
+use std::ops::{Index, IndexMut};
+
+use serde::{Serialize, Serializer};
+use squall_kernel::Duration;
+use squall_platform::{Link, Route};
+
+/// What a stretch of time was spent on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// Computing, and verifying.
+    Compute,
+    /// A transfer that a local disk limited.
+    Nvme,
+    /// A transfer that a NIC or the switch limited.
+    Network,
+    /// A transfer that EBS or the store limited.
+    Ebs,
+    /// Dispatch, and the overhead of starting an attempt.
+    Overhead,
+    /// A ready task waiting for cores, memory, its turn, a host or the scheduler.
+    Queueing,
+    /// A VM booting.
+    Boot,
+    /// Failed attempts, making lost files again, and the time until a loss is noticed.
+    Rework,
+    /// Waiting for a workflow to arrive, or for a net to fire.
+    Arrival,
+}
+
+impl Cause {
+    /// All of them, in the order in which they are shown.
+    pub const ALL: [Self; 9] = {
+        use Cause::*;
+        [Compute, Nvme, Network, Ebs, Overhead, Queueing, Boot, Rework, Arrival]
+    };
+
+    /// The word for it in tables.
+    pub fn name(self) -> &'static str {
+        ["compute", "NVMe", "network", "EBS", "overhead", "queueing", "boot", "rework", "arrival"][self as usize]
+    }
+
+    pub(crate) fn of_link(link: Link) -> Self {
+        match link {
+            Link::NvmeRead(_) | Link::NvmeWrite(_) => Self::Nvme,
+            Link::NicUp(_) | Link::NicDown(_) | Link::Switch => Self::Network,
+            Link::EbsRead(_) | Link::EbsWrite(_) | Link::StoreRead | Link::StoreWrite => Self::Ebs,
+        }
+    }
+
+    /// The cause of time that no link limits, such as latency.
+    pub(crate) fn of_route(route: Route) -> Self {
+        match route {
+            Route::NvmeRead(_) | Route::NvmeWrite(_) => Self::Nvme,
+            Route::Copy(..) | Route::RemoteRead(..) | Route::Network(..) => Self::Network,
+            Route::StoreRead(_) | Route::StoreWrite(_) | Route::StoreToNvme(_) => Self::Ebs,
+        }
+    }
+}
+
+/// Time by cause. It serialises as a map from each cause to seconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Parts([Duration; Cause::ALL.len()]);
+
+impl Parts {
+    /// Every cause with its time.
+    pub fn iter(&self) -> impl Iterator<Item = (Cause, Duration)> + use<> {
+        Cause::ALL.into_iter().zip(self.0)
+    }
+
+    /// Their sum.
+    pub fn total(&self) -> Duration {
+        self.0.into_iter().sum()
+    }
+}
+
+impl Index<Cause> for Parts {
+    type Output = Duration;
+    fn index(&self, cause: Cause) -> &Duration {
+        &self.0[cause as usize]
+    }
+}
+
+impl IndexMut<Cause> for Parts {
+    fn index_mut(&mut self, cause: Cause) -> &mut Duration {
+        &mut self.0[cause as usize]
+    }
+}
+
+impl FromIterator<(Cause, Duration)> for Parts {
+    fn from_iter<I: IntoIterator<Item = (Cause, Duration)>>(stretches: I) -> Self {
+        let mut parts = Self::default();
+        stretches.into_iter().for_each(|(cause, length)| parts[cause] += length);
+        parts
+    }
+}
+
+impl Serialize for Parts {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_map(self.iter())
+    }
+}

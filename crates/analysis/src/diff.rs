@@ -1,0 +1,188 @@
+//! How two runs differ. Their tasks are matched by name.
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use squall_kernel::{Dollars, Duration, IdVec, Time};
+use squall_platform::VmId;
+use squall_trace::{Answer, Decision, Outcome, Role, RunLog};
+use squall_workflow::TaskId;
+
+use crate::cause::Parts;
+use crate::critical::CriticalPath;
+use crate::spending::Spending;
+
+/// How many of the tasks that moved are listed.
+const MOVES_LISTED: usize = 10;
+
+/// How a second run differs from a first.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Diff {
+    /// The first run.
+    pub a: Totals,
+    /// The second run.
+    pub b: Totals,
+    /// Where their schedulers parted, if they did.
+    pub first_difference: Option<Parting>,
+    /// How many tasks succeeded in both, but at another time or on another VM.
+    pub tasks_moved: usize,
+    /// Those whose ends moved most.
+    pub moved_most: Vec<Move>,
+    /// How many tasks succeeded only in the first run.
+    pub only_in_a: usize,
+    /// How many tasks succeeded only in the second run.
+    pub only_in_b: usize,
+}
+
+/// One run's time and cost, by cause.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Totals {
+    /// How it ended; none if its trace is incomplete.
+    pub outcome: Option<Outcome>,
+    /// Its length.
+    #[serde(rename = "makespan_s")]
+    pub makespan: Duration,
+    /// Its bill.
+    #[serde(rename = "cost_usd")]
+    pub cost: Dollars,
+    /// Its critical path, by cause.
+    #[serde(rename = "time_by_cause_s")]
+    pub time: Parts,
+    /// Its bill, by cause.
+    #[serde(rename = "cost_by_cause_usd")]
+    pub spending: Spending,
+}
+
+/// The first decision that differs, in words; none where that run made no more.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Parting {
+    /// Its place among the decisions, from 0.
+    pub number: usize,
+    /// The first run's.
+    pub a: Option<Decided>,
+    /// The second run's.
+    pub b: Option<Decided>,
+}
+
+/// A decision, in words.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[allow(missing_docs)]
+pub struct Decided {
+    #[serde(rename = "at_s")]
+    pub at: Time,
+    pub decision: String,
+}
+
+/// A task that succeeded at another time or on another VM.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[allow(missing_docs)]
+pub struct Move {
+    pub task: String,
+    pub a: Slot,
+    pub b: Slot,
+}
+
+/// Where and when a task first succeeded.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[allow(missing_docs)]
+pub struct Slot {
+    pub vm: VmId,
+    #[serde(rename = "start_s")]
+    pub start: Time,
+    #[serde(rename = "end_s")]
+    pub end: Time,
+}
+
+impl Totals {
+    fn of(log: &RunLog) -> Self {
+        let spending = Spending::of(log);
+        Self {
+            outcome: log.finish.as_ref().map(|finish| finish.outcome),
+            makespan: log.end.elapsed(),
+            cost: log.finish.as_ref().map_or(spending.total(), |finish| finish.cost),
+            time: CriticalPath::of(log).parts,
+            spending,
+        }
+    }
+}
+
+impl Diff {
+    /// Compares two runs.
+    pub fn between(a: &RunLog, b: &RunLog) -> Self {
+        let both = twins(a, b).into_iter().filter_map(|(in_a, in_b)| Some((in_a, slot(a, in_a)?, slot(b, in_b)?)));
+        let mut moves: Vec<_> = both.collect();
+        let done = |log: &RunLog| log.tasks.tasks().filter(|&task| slot(log, task).is_some()).count();
+        let (only_in_a, only_in_b) = (done(a) - moves.len(), done(b) - moves.len());
+        moves.retain(|(_, a, b)| a != b);
+        moves.sort_by_key(|(_, a, b)| a.end.min(b.end) - a.end.max(b.end));
+        let listed = moves.iter().take(MOVES_LISTED);
+        Self {
+            a: Totals::of(a),
+            b: Totals::of(b),
+            first_difference: parting(a, b),
+            tasks_moved: moves.len(),
+            moved_most: listed.map(|&(task, in_a, b)| Move { task: a.tasks.name(task).into(), a: in_a, b }).collect(),
+            only_in_a,
+            only_in_b,
+        }
+    }
+}
+
+/// The tasks of `a` and `b` that have one name. Where a name repeats, they pair off in order.
+fn twins(a: &RunLog, b: &RunLog) -> Vec<(TaskId, TaskId)> {
+    let mut first: FxHashMap<&str, Option<TaskId>> = FxHashMap::default();
+    let mut next = IdVec::filled(None, b.tasks.task_count());
+    for task in b.tasks.tasks().rev() {
+        next[task] = first.insert(b.tasks.name(task), Some(task)).flatten();
+    }
+    let twin = |task| {
+        let unpaired = first.get_mut(a.tasks.name(task))?;
+        let twin = (*unpaired)?;
+        *unpaired = next[twin];
+        Some((task, twin))
+    };
+    a.tasks.tasks().filter_map(twin).collect()
+}
+
+fn slot(log: &RunLog, task: TaskId) -> Option<Slot> {
+    let attempt = &log.attempts[log.progress[task].success?];
+    Some(Slot { vm: attempt.vm, start: attempt.start()?, end: attempt.ended()? })
+}
+
+/// Decisions are compared in words, so that neither their times nor the numbering of tasks and types count.
+fn parting(a: &RunLog, b: &RunLog) -> Option<Parting> {
+    (0..a.answers.len().max(b.answers.len())).find_map(|number| {
+        let [a, b] = [a, b].map(|log| log.answers.get(number).map(|answer| decided(log, answer)));
+        let differs = a.as_ref().map(|it| &it.decision) != b.as_ref().map(|it| &it.decision);
+        differs.then_some(Parting { number, a, b })
+    })
+}
+
+fn decided(log: &RunLog, answer: &Answer) -> Decided {
+    let when = |holds: bool, words: &'static str| if holds { words } else { "" };
+    let list = |label: &str, numbers: Vec<String>| {
+        if numbers.is_empty() { String::new() } else { format!(", {label} {}", numbers.join("+")) }
+    };
+    let decision = match &answer.decision {
+        Decision::Lease(request) => format!(
+            "lease one {}{}{}{}",
+            log.setup.platform.vm_type(request.machine.vm_type).name,
+            when(request.machine.spot, ", spot"),
+            when(request.when_needed, ", when needed"),
+            list("apart from group", request.apart.iter().map(u32::to_string).collect()),
+        ),
+        Decision::Release(vm) => format!("release VM {vm}"),
+        Decision::Assign(it) => format!(
+            "assign {} to VM {}{}{}{}{}{}",
+            log.tasks.name(it.task),
+            it.vm,
+            list("core", it.cores.iter().map(u32::to_string).collect()),
+            when(it.role == Role::Replica, ", as a replica"),
+            when(it.role == Role::Duplicate, ", as a duplicate"),
+            it.verify.map_or("", |verify| if verify { ", verified" } else { ", unverified" }),
+            list("after attempt", it.awaits.iter().map(ToString::to_string).collect()),
+        ),
+        Decision::Cancel(attempt) => format!("cancel attempt {attempt}"),
+        Decision::SetTimer { at, tag } => format!("set timer {tag} for {} s", at.seconds()),
+    };
+    Decided { at: answer.at, decision }
+}

@@ -1,0 +1,166 @@
+//! The rates and bottlenecks of recorded flows.
+//!
+//! A trace holds no rates. They depend only on which flows move together, so the engine's solver finds them again.
+
+use rustc_hash::FxHashMap;
+use squall_kernel::{Bytes, Duration, IdVec, Rate, Time};
+use squall_platform::{FlowSet, Link, LinkId, PathId, Route, Sharing};
+use squall_trace::{Flow, RunLog};
+
+/// When a flow's latency was over.
+pub(crate) fn moving_since(log: &RunLog, flow: &Flow) -> Time {
+    flow.start + flow.route.latency(&log.setup.platform)
+}
+
+/// A set of moving flows. The solver's clock stands still, so they end only when they are removed.
+pub(crate) struct Rates<'a> {
+    log: &'a RunLog,
+    solver: FlowSet,
+    link_ids: FxHashMap<Link, LinkId>,
+    links: IdVec<LinkId, Link>,
+    /// A route that is unlimited, or not shared, has no path.
+    paths: FxHashMap<Route, Option<PathId>>,
+}
+
+impl<'a> Rates<'a> {
+    pub(crate) fn new(log: &'a RunLog) -> Self {
+        let (link_ids, links, paths) = Default::default();
+        Self { log, solver: FlowSet::default(), link_ids, links, paths }
+    }
+
+    /// Adds the flow at this place in the log.
+    pub(crate) fn add(&mut self, flow: usize) {
+        if let Some(path) = self.path(self.log.flows[flow].route) {
+            self.solver.start(Time::ZERO, path, Bytes(1 << 50), flow as u64);
+        }
+    }
+
+    fn remove(&mut self, flow: usize) {
+        if let Some(path) = self.path(self.log.flows[flow].route) {
+            self.solver.abort(Time::ZERO, path, flow as u64);
+        }
+    }
+
+    /// The rate of each flow on a route, and the link that limits it.
+    pub(crate) fn limit(&mut self, route: Route) -> Option<(Rate, Link)> {
+        match self.path(route) {
+            Some(path) => self.solver.rate(path).map(|(rate, link)| (rate, self.links[link])),
+            None => limited_links(self.log, route).min(),
+        }
+    }
+
+    fn path(&mut self, route: Route) -> Option<PathId> {
+        let Self { log, solver, link_ids, links, paths } = self;
+        if log.setup.platform.sharing == Sharing::None {
+            return None;
+        }
+        *paths.entry(route).or_insert_with(|| {
+            let id = |(capacity, link)| {
+                *link_ids.entry(link).or_insert_with(|| {
+                    links.push(link);
+                    solver.add_link(capacity)
+                })
+            };
+            let ids: Vec<LinkId> = limited_links(log, route).map(id).collect();
+            (!ids.is_empty()).then(|| solver.add_path(&ids))
+        })
+    }
+}
+
+fn limited_links(log: &RunLog, route: Route) -> impl Iterator<Item = (Rate, Link)> {
+    let capacity = |link: Link| link.capacity(&log.setup.platform, |vm| log.vm_type(vm));
+    route.links().into_iter().filter_map(move |link| Some((capacity(link)?, link)))
+}
+
+/// A stretch of one flow's life.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Window {
+    pub(crate) flow: usize,
+    pub(crate) from: Time,
+    pub(crate) to: Time,
+}
+
+/// A part of a [`Window`] with one bottleneck, or with none while the flow waits out its latency.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limited {
+    pub(crate) from: Time,
+    pub(crate) to: Time,
+    pub(crate) by: Option<Link>,
+}
+
+/// Cuts each window wherever its bottleneck changes. This costs one pass over the flows if few windows overlap.
+pub(crate) fn bottlenecks(log: &RunLog, windows: &[Window]) -> Vec<Vec<Limited>> {
+    let mut pieces = vec![Vec::new(); windows.len()];
+    let mut rates = Rates::new(log);
+    let mut open: Vec<usize> = Vec::new();
+    let mut before = Time::ZERO;
+    for (now, change) in changes(log, windows) {
+        for &window in if now > before { &open[..] } else { &[] } {
+            let flow = &log.flows[windows[window].flow];
+            let is_moving = before >= moving_since(log, flow);
+            let by = is_moving.then(|| rates.limit(flow.route)).flatten().map(|(_, link)| link);
+            match pieces[window].last_mut() {
+                Some(Limited { to, by: same, .. }) if *same == by => *to = now,
+                _ => pieces[window].push(Limited { from: before, to: now, by }),
+            }
+        }
+        before = now;
+        match change {
+            Change::Start(flow) => rates.add(flow as usize),
+            Change::End(flow) => rates.remove(flow as usize),
+            Change::Open(window) => open.push(window as usize),
+            Change::Close(window) => open.retain(|&other| other != window as usize),
+        }
+    }
+    pieces
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Change {
+    Start(u32),
+    End(u32),
+    Open(u32),
+    Close(u32),
+}
+
+/// The bounds of the windows, and of the flows that move during any of them, in order.
+fn changes(log: &RunLog, windows: &[Window]) -> Vec<(Time, Change)> {
+    let mut spans: Vec<(Time, Time)> = windows.iter().map(|window| (window.from, window.to)).collect();
+    spans.sort_unstable();
+    (1..spans.len()).for_each(|place| spans[place].1 = spans[place].1.max(spans[place - 1].1));
+    let is_watched = |from, to| spans[..spans.partition_point(|span| span.0 < to)].last().is_some_and(|it| it.1 > from);
+
+    let mut changes = Vec::new();
+    for (place, flow) in (0..).zip(&log.flows) {
+        let from = moving_since(log, flow);
+        if from < flow.at && is_watched(from, flow.at) {
+            changes.extend([(from, Change::Start(place)), (flow.at, Change::End(place))]);
+        }
+    }
+    for (place, window) in (0..).zip(windows).filter(|(_, window)| window.from < window.to) {
+        changes.extend([(window.from, Change::Open(place)), (window.to, Change::Close(place))]);
+    }
+    changes.sort_unstable();
+    changes
+}
+
+/// How long a link was the bottleneck.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+pub struct LinkTime {
+    /// The link.
+    pub link: Link,
+    /// For how long.
+    #[serde(rename = "time_s")]
+    pub time: Duration,
+}
+
+/// Sums time by link, with the longest first.
+pub(crate) fn time_by_link(pieces: impl IntoIterator<Item = Limited>) -> Vec<LinkTime> {
+    let mut sums = std::collections::BTreeMap::<Link, Duration>::new();
+    for Limited { from, to, by } in pieces {
+        by.into_iter().for_each(|link| *sums.entry(link).or_default() += to - from);
+    }
+    let mut times: Vec<_> = sums.into_iter().map(|(link, time)| LinkTime { link, time }).collect();
+    times.sort_by_key(|it| std::cmp::Reverse(it.time));
+    times
+}

@@ -1,0 +1,74 @@
+//! What a run's money paid for.
+
+use serde::Serialize;
+use squall_kernel::{Dollars, Duration};
+use squall_platform::{VmId, VmTypeId};
+use squall_trace::RunLog;
+
+use crate::why::PhaseLengths;
+
+/// The cost of a run, by what the leased cores were doing. The parts add up to the bill.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Spending {
+    /// Computing, verifying and overhead.
+    pub compute: Dollars,
+    /// Reading and writing.
+    pub transfers: Dollars,
+    /// Failed attempts, and making lost files again.
+    pub rework: Dollars,
+    /// Booting.
+    pub boot: Dollars,
+    /// Cores that held no attempt.
+    pub idle: Dollars,
+    /// Time that was billed but not leased.
+    pub rounding: Dollars,
+}
+
+impl Spending {
+    /// What a run spent. The open leases of an incomplete trace count up to its end.
+    pub fn of(log: &RunLog) -> Self {
+        let rent = |vm: VmId, time: Duration| {
+            let machine = log.lease(vm).map(|lease| lease.machine).filter(|it| it.vm_type != VmTypeId::ENGINE_NODE);
+            machine.map_or(Dollars::ZERO, |machine| log.setup.platform.price(machine) * time)
+        };
+        let mut spent = Self::default();
+        for (attempt, phases) in log.attempts.iter().filter_map(|it| Some((it, PhaseLengths::of(it)?))) {
+            let share = attempt.cores.len() as f64 / f64::from(log.vm_type(attempt.vm).cores);
+            let computing = rent(attempt.vm, phases.overhead + phases.compute + phases.verify) * share;
+            let moving = rent(attempt.vm, phases.read + phases.write) * share;
+            if attempt.is_rework() {
+                spent.rework += computing + moving;
+            } else {
+                spent.compute += computing;
+                spent.transfers += moving;
+            }
+        }
+        let mut leased = Dollars::ZERO;
+        for (vm, lease) in log.leases() {
+            let cost = rent(vm, lease.length(log.end));
+            leased += cost;
+            spent.boot += rent(vm, lease.up.map_or(lease.length(log.end), |up| up - lease.start));
+            spent.rounding += lease.end.map_or(Dollars::ZERO, |_| lease.cost - cost);
+        }
+        spent.idle = leased - spent.total() + spent.rounding;
+        spent
+    }
+
+    /// Each part's name and amount.
+    pub fn named(&self) -> [(&'static str, Dollars); 6] {
+        let Self { compute, transfers, rework, boot, idle, rounding } = *self;
+        [
+            ("compute", compute),
+            ("transfers", transfers),
+            ("rework", rework),
+            ("boot", boot),
+            ("idle", idle),
+            ("rounding", rounding),
+        ]
+    }
+
+    /// The bill.
+    pub fn total(&self) -> Dollars {
+        self.named().into_iter().map(|(_, amount)| amount).sum()
+    }
+}

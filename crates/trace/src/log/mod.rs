@@ -1,0 +1,204 @@
+//! A run's records, gathered into tables.
+
+mod rows;
+
+use std::iter::successors;
+
+use squall_failure::Fault;
+use squall_files::InputError;
+use squall_kernel::{Bytes, Dollars, Id, IdVec, Time};
+use squall_platform::{VmId, VmType};
+use squall_workflow::{FileId, TaskId, TaskTable};
+
+pub use self::rows::{Answer, Attempt, FileChange, Finish, Lease, Progress, Visit};
+use crate::attempt::{AttemptEnd, AttemptId, Phases};
+use crate::decision::Cores;
+use crate::file::TraceReader;
+use crate::record::{Flow, News, Record, Sink};
+use crate::setup::Setup;
+use crate::task::InstanceId;
+
+/// Everything that happened in a run, by task, attempt and VM. [Read](Self::read) one, or use it as a run's [`Sink`].
+///
+/// Lists with no id are in the order of time.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunLog {
+    /// What the engine was given.
+    pub setup: Setup,
+    /// The tasks and files.
+    pub tasks: TaskTable,
+    /// What became of each task.
+    pub progress: IdVec<TaskId, Progress>,
+    /// The attempts, started or not.
+    pub attempts: IdVec<AttemptId, Attempt>,
+    /// The attempts that started, in the order of their ends.
+    pub ends: Vec<AttemptId>,
+    /// The transfers, in the order of their ends.
+    pub flows: Vec<Flow>,
+    /// Where files came and went.
+    pub file_changes: Vec<FileChange>,
+    /// The faults that struck.
+    pub faults: Vec<(Time, Fault)>,
+    /// The scheduler's decisions.
+    pub answers: Vec<Answer>,
+    /// The workflows or instances, where there are several.
+    pub instances: IdVec<InstanceId, Visit>,
+    /// The time of the latest record: the makespan, once the run has finished.
+    pub end: Time,
+    /// How the run ended; none if its trace is incomplete.
+    pub finish: Option<Finish>,
+    leases: IdVec<VmId, Option<Lease>>,
+}
+
+impl RunLog {
+    /// The log of a run that has not begun.
+    pub fn new(setup: Setup) -> Self {
+        Self {
+            setup,
+            tasks: TaskTable::default(),
+            progress: IdVec::default(),
+            attempts: IdVec::default(),
+            ends: Vec::new(),
+            flows: Vec::new(),
+            file_changes: Vec::new(),
+            faults: Vec::new(),
+            answers: Vec::new(),
+            instances: IdVec::default(),
+            end: Time::ZERO,
+            finish: None,
+            leases: IdVec::default(),
+        }
+    }
+
+    /// Reads a trace as far as it goes.
+    pub fn read(reader: &mut TraceReader) -> Result<Self, InputError> {
+        let mut log = Self::new(reader.header().setup.clone());
+        reader.try_for_each(|record| record.map(|record| log.add(record)))?;
+        Ok(log)
+    }
+
+    /// A VM's lease, if it ever began.
+    pub fn lease(&self, vm: VmId) -> Option<&Lease> {
+        self.leases.get(vm)?.as_ref()
+    }
+
+    /// Every lease that began, by VM number.
+    pub fn leases(&self) -> impl Iterator<Item = (VmId, &Lease)> + Clone {
+        self.leases.entries().filter_map(|(vm, lease)| Some((vm, lease.as_ref()?)))
+    }
+
+    /// The type of a VM that has had its lease, as has any that started an attempt or carried a flow.
+    pub fn vm_type(&self, vm: VmId) -> &VmType {
+        self.setup.platform.vm_type(self.lease(vm).expect("a VM that works has a lease").machine.vm_type)
+    }
+
+    /// A task's attempts, from the latest to the first.
+    pub fn attempts_at(&self, task: TaskId) -> impl Iterator<Item = (AttemptId, &Attempt)> + Clone {
+        successors(self.progress[task].latest_attempt, |&id| self.attempts[id].previous)
+            .map(|id| (id, &self.attempts[id]))
+    }
+
+    /// When a task first succeeded.
+    pub fn done_at(&self, task: TaskId) -> Option<Time> {
+        self.attempts[self.progress[task].success?].ended()
+    }
+
+    /// Adds the next record, which must name only what exists, as those of a run or a [`TraceReader`] do.
+    pub fn add(&mut self, record: Record) {
+        self.end = self.end.max(record.at());
+        match record {
+            Record::File { name, size, exit, .. } => _ = self.tasks.add_file(&name, size, exit),
+            Record::Task(task) => {
+                task.add_to(&mut self.tasks);
+                self.progress.push(Progress { appeared: task.at, ..Progress::default() });
+            }
+            Record::Workload { at, news } => self.add_news(at, news),
+            Record::Decision { at, event, decision } => self.answers.push(Answer { at, event, decision }),
+            Record::Lease { at, vm, machine, host, replaces } => {
+                self.leases.grow_to(vm.index() + 1, None);
+                self.leases[vm] =
+                    Some(Lease { machine, host, replaces, start: at, up: None, end: None, cost: Dollars::ZERO });
+            }
+            Record::VmUp { at, vm } => self.leases[vm].iter_mut().for_each(|lease| lease.up = Some(at)),
+            Record::Release { at, vm, cause, cost } => {
+                self.leases[vm].iter_mut().for_each(|lease| (lease.end, lease.cost) = (Some((at, cause)), cost));
+            }
+            Record::Queue { at, attempt, task, vm, number, origin, role, verify } => {
+                let previous = self.progress[task].latest_attempt.replace(attempt);
+                self.attempts.push(Attempt {
+                    task,
+                    vm,
+                    number,
+                    origin,
+                    role,
+                    verify,
+                    queued: at,
+                    phases: None,
+                    cores: Cores::new(),
+                    memory: Bytes::ZERO,
+                    end: None,
+                    corrupt: false,
+                    message: None,
+                    started_after: 0,
+                    end_place: None,
+                    previous,
+                });
+            }
+            Record::Start { at, attempt, vm, cores, memory } => {
+                let row = &mut self.attempts[attempt];
+                (row.phases, row.vm, row.cores, row.memory) = (Some(Phases::all_at(at)), vm, cores, memory);
+                row.started_after = self.ends.len() as u32;
+            }
+            Record::Flow(flow) => self.flows.push(flow),
+            Record::Stored { at, file, vm } => self.change_file(at, file, vm, true),
+            Record::Evicted { at, file, vm } => self.change_file(at, file, Some(vm), false),
+            Record::End(end) => self.add_end(end),
+            Record::Fault { at, fault } => {
+                if let Fault::Noise { task, factor } = fault {
+                    self.progress[task].noise = Some(factor);
+                }
+                self.faults.push((at, fault));
+            }
+            Record::GiveUp { at, task } => self.progress[task].given_up = Some(at),
+            Record::Finish { outcome, cost, failure, .. } => self.finish = Some(Finish { outcome, cost, failure }),
+            Record::Wake { .. } | Record::Detected { .. } => {}
+        }
+    }
+
+    fn change_file(&mut self, at: Time, file: FileId, vm: Option<VmId>, arrived: bool) {
+        self.file_changes.push(FileChange { at, file, vm, arrived });
+    }
+
+    fn add_news(&mut self, at: Time, news: News) {
+        match news {
+            News::Submit { task, instance } => {
+                let progress = &mut self.progress[task];
+                (progress.submitted, progress.instance) = (Some(at), instance);
+            }
+            News::Arrive(name) => _ = self.instances.push(Visit { name, arrival: at, departure: None }),
+            News::Depart { instance, completed } => self.instances[instance].departure = Some((at, completed)),
+            News::WakeAt(_) | News::Hold(_) | News::Unhold(_) | News::Done { .. } => {}
+        }
+    }
+
+    fn add_end(&mut self, end: AttemptEnd) {
+        let row = &mut self.attempts[end.attempt];
+        (row.end, row.corrupt, row.message) = (Some((end.at, end.outcome)), end.corrupt, end.message.map(Into::into));
+        // Only a start gives an attempt phases, so that whatever has them ran on a leased VM.
+        row.phases = row.phases.map(|started| end.phases.unwrap_or(started));
+        if row.phases.is_some() {
+            row.end_place = Some(self.ends.len() as u32);
+            self.ends.push(end.attempt);
+        }
+        if row.is_success() {
+            self.progress[row.task].success.get_or_insert(end.attempt);
+        }
+    }
+}
+
+impl Sink for RunLog {
+    fn record(&mut self, record: Record) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+        self.add(record);
+        Ok(())
+    }
+}
