@@ -3,6 +3,7 @@
 //! This crate does not know how a run is made, and a scenario is opaque JSON to it.
 
 mod attempt;
+mod check;
 mod decision;
 mod file;
 mod log;
@@ -11,6 +12,7 @@ mod setup;
 mod task;
 
 pub use attempt::{AttemptEnd, AttemptId, AttemptOutcome, Origin, Phases};
+pub use check::{Checker, Rule, Violation, check};
 pub use decision::{Assignment, Cores, Decision, LeaseRequest, Role};
 pub use file::{FORMAT_VERSION, Header, TraceReader, TraceWriter};
 pub use log::{Answer, Attempt, FileChange, Finish, Lease, Progress, RunLog, Visit};

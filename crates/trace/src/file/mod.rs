@@ -9,4 +9,5 @@ mod writer;
 
 pub use header::{FORMAT_VERSION, Header};
 pub use reader::TraceReader;
+pub(crate) use references::References;
 pub use writer::TraceWriter;

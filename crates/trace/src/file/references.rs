@@ -14,7 +14,7 @@ use crate::task::TaskRecord;
 
 type Verdict = Result<(), String>;
 
-pub(super) struct References {
+pub(crate) struct References {
     pub(super) trusts_derived: bool,
     platform: Platform,
     /// Whether each file has a producer.
@@ -57,7 +57,7 @@ fn has_repeats<T: Ord + Clone>(ids: &[T]) -> bool {
 }
 
 impl References {
-    pub(super) fn new(setup: &Setup) -> Self {
+    pub(crate) fn new(setup: &Setup) -> Self {
         Self {
             trusts_derived: false,
             platform: setup.platform.clone(),
@@ -76,7 +76,7 @@ impl References {
         self.tasks_named > self.tasks
     }
 
-    pub(super) fn admit(&mut self, record: &Record) -> Verdict {
+    pub(crate) fn admit(&mut self, record: &Record) -> Verdict {
         self.most_vms += 1;
         if self.awaits_parent() && !matches!(record, Record::Task(_)) {
             return Err(format!("an earlier task waits for task {}, but there is none", self.tasks_named - 1));

@@ -1,0 +1,175 @@
+//! The rules about files: where they are, how they get there, and the room that they take.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use squall_kernel::{IdVec, Time};
+use squall_platform::{Intermediates, Route, Staging, VmId};
+use squall_workflow::{FileId, TaskId};
+
+use super::{Checker, Verdict, ensure, links};
+use crate::attempt::{AttemptEnd, AttemptOutcome, Phases};
+use crate::record::Flow;
+
+#[derive(Default)]
+pub(super) struct Data {
+    files: IdVec<FileId, File>,
+    disks: FxHashMap<VmId, Disk>,
+    /// The files that a flow has carried to a disk or the store, and that are not recorded as stored there yet.
+    carried: FxHashSet<(FileId, Option<VmId>)>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct File {
+    on_store: bool,
+    disks: u32,
+    /// The unfinished tasks that read it, and the workload's holds.
+    readers: i64,
+}
+
+#[derive(Default)]
+struct Disk {
+    files: FxHashSet<FileId>,
+    used: u128,
+}
+
+impl Data {
+    pub(super) fn add_file(&mut self) {
+        self.files.push(File::default());
+    }
+
+    pub(super) fn add_readers(&mut self, files: &[FileId], count: i64) {
+        files.iter().for_each(|&file| self.files[file].readers += count);
+    }
+
+    pub(super) fn wipe(&mut self, vm: VmId) {
+        for file in self.disks.remove(&vm).into_iter().flat_map(|disk| disk.files) {
+            self.files[file].disks -= 1;
+        }
+    }
+
+    fn is_on(&self, file: FileId, vm: VmId) -> bool {
+        self.disks.get(&vm).is_some_and(|disk| disk.files.contains(&file))
+    }
+}
+
+impl Checker {
+    fn is_on_store(&self, file: FileId) -> bool {
+        self.data.files[file].on_store || self.log.tasks.producer(file).is_none()
+    }
+
+    pub(super) fn check_inputs_exist(&self, task: TaskId, vm: VmId) -> Verdict {
+        for &file in self.log.tasks.inputs(task).iter().filter(|_| !self.measured) {
+            let exists = self.is_on_store(file) || self.data.files[file].disks > 0;
+            ensure!(Data, exists, "task {task} starts on VM {vm} while file {file} has no copy");
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_flow(&mut self, flow: Flow) -> Verdict {
+        let file = flow.file;
+        ensure!(Data, flow.bytes == self.log.tasks.size(file), "the flow is not the size of file {file}");
+        let is_pushed = self.log.setup.platform.staging == Staging::Push;
+        ensure!(Data, flow.attempt.is_some() || is_pushed, "no attempt asks for the flow");
+        links::check_pace(&self.log, &flow)?;
+        if flow.aborted {
+            return Ok(());
+        }
+        match flow.route {
+            Route::StoreRead(vm) | Route::StoreToNvme(vm) => {
+                ensure!(Data, self.is_on_store(file), "VM {vm} reads file {file} from the store, which lacks it");
+                self.check_is_up_since(vm, flow.start)?;
+            }
+            Route::StoreWrite(vm) | Route::NvmeWrite(vm) => self.check_is_up_since(vm, flow.start)?,
+            Route::NvmeRead(from) => self.check_source(&flow, from)?,
+            Route::Copy(from, to) | Route::RemoteRead(from, to) | Route::Network(from, to) => {
+                ensure!(Data, from != to, "VM {to} copies file {file} to itself");
+                self.check_source(&flow, from).and(self.check_is_up_since(to, flow.start))?;
+            }
+        }
+        match flow.route {
+            Route::StoreWrite(_) => _ = self.data.carried.insert((file, None)),
+            Route::NvmeWrite(vm) | Route::StoreToNvme(vm) | Route::Copy(_, vm) => {
+                self.data.carried.insert((file, Some(vm)));
+            }
+            Route::StoreRead(_) | Route::NvmeRead(_) | Route::RemoteRead(..) | Route::Network(..) => {}
+        }
+        flow.attempt.and_then(|attempt| self.running.get_mut(&attempt)).into_iter().for_each(|flows| flows.push(flow));
+        Ok(())
+    }
+
+    fn check_is_up_since(&self, vm: VmId, since: Time) -> Verdict {
+        let up = self.log.lease(vm).and_then(|lease| lease.up);
+        ensure!(Liveness, up.is_some_and(|up| up <= since), "VM {vm} moves data before it is up");
+        self.check_is_up(vm)
+    }
+
+    fn check_source(&self, flow: &Flow, from: VmId) -> Verdict {
+        ensure!(Data, self.data.is_on(flow.file, from), "file {} is read from VM {from}, which lacks it", flow.file);
+        self.check_is_up_since(from, flow.start)
+    }
+
+    pub(super) fn check_stored(&mut self, file: FileId, vm: Option<VmId>) -> Verdict {
+        let was_carried = self.data.carried.remove(&(file, vm));
+        ensure!(Data, was_carried, "no flow carried file {file} to {vm:?}");
+        let Some(vm) = vm else {
+            self.data.files[file].on_store = true;
+            return Ok(());
+        };
+        self.check_is_up(vm)?;
+        let disk = self.data.disks.entry(vm).or_default();
+        if disk.files.insert(file) {
+            disk.used += u128::from(self.log.tasks.size(file).0);
+            self.data.files[file].disks += 1;
+        }
+        let fits = self.log.vm_type(vm).nvme_size.is_none_or(|room| disk.used <= room.0.into());
+        ensure!(Room, fits, "the disk of VM {vm} holds {} bytes", disk.used);
+        Ok(())
+    }
+
+    pub(super) fn check_evicted(&mut self, file: FileId, vm: VmId) -> Verdict {
+        let disk = self.data.disks.entry(vm).or_default();
+        ensure!(Room, disk.files.remove(&file), "VM {vm} drops file {file}, which it lacks");
+        ensure!(Room, self.data.files[file].readers <= 0, "VM {vm} drops file {file}, which a task needs");
+        disk.used -= u128::from(self.log.tasks.size(file).0);
+        self.data.files[file].disks -= 1;
+        Ok(())
+    }
+
+    /// An attempt that completes has read each input in its read phase, and written each output in its write phase.
+    pub(super) fn check_transfers(&self, end: &AttemptEnd, phases: Phases, flows: &[Flow]) -> Verdict {
+        if end.outcome != AttemptOutcome::Completed {
+            return Ok(());
+        }
+        let (id, vm, tasks) = (end.attempt, end.vm, &self.log.tasks);
+        let (mut read, mut written) = (FxHashSet::default(), FxHashMap::default());
+        for flow in flows {
+            let is_reading = phases.read_start <= flow.start && flow.at <= phases.read_end;
+            ensure!(Phases, is_reading || phases.verify_end <= flow.start, "attempt {id} moves data out of phase");
+            match flow.route {
+                Route::StoreWrite(at) | Route::NvmeWrite(at) if at == vm => _ = written.insert(flow.file, flow.route),
+                Route::StoreRead(at) | Route::StoreToNvme(at) | Route::NvmeRead(at) | Route::RemoteRead(_, at)
+                    if at == vm && is_reading =>
+                {
+                    read.insert(flow.file);
+                }
+                _ => {}
+            }
+        }
+        for &file in tasks.inputs(end.task) {
+            ensure!(Data, read.contains(&file), "attempt {id} never reads file {file}");
+        }
+        tasks.outputs(end.task).iter().try_for_each(|&file| self.check_written(end, file, written.get(&file).copied()))
+    }
+
+    fn check_written(&self, end: &AttemptEnd, file: FileId, route: Option<Route>) -> Verdict {
+        let (id, vm) = (end.attempt, end.vm);
+        let needs_store = self.log.tasks.is_exit(file) || self.log.setup.platform.intermediates == Intermediates::Store;
+        let may_overflow = self.log.vm_type(vm).nvme_size.is_some();
+        let is_written = match route {
+            Some(Route::StoreWrite(_)) => needs_store || may_overflow,
+            Some(_) => !needs_store,
+            None => false,
+        };
+        ensure!(Data, is_written, "attempt {id} does not write file {file} where it belongs");
+        Ok(())
+    }
+}

@@ -1,0 +1,158 @@
+//! The rules about VMs, hosts, the bill and the outcome.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use squall_failure::Fault;
+use squall_kernel::{Dollars, Time};
+use squall_platform::{HostId, Machine, VmId, VmTypeId};
+
+use super::{Checker, Verdict, ensure, links, slack};
+use crate::decision::Decision;
+use crate::log::Lease;
+use crate::record::{LeaseEnd, Outcome};
+
+/// The relative difference that deadlines, billing periods and costs forgive.
+const TOLERANCE: f64 = 1e-12;
+
+#[derive(Default)]
+pub(super) struct Hosts {
+    guests: FxHashMap<HostId, Vec<VmId>>,
+    down_until: FxHashMap<HostId, Time>,
+    /// The VMs whose host has just crashed, and whose leases have not ended yet.
+    crashed: FxHashSet<VmId>,
+    /// When each VM that has had its notice must go.
+    evicted_at: FxHashMap<VmId, Time>,
+}
+
+impl Hosts {
+    /// Whether a fault takes this VM now.
+    pub(super) fn is_doomed(&self, vm: VmId, now: Time) -> bool {
+        self.crashed.contains(&vm) || self.evicted_at.get(&vm) == Some(&now)
+    }
+
+    /// Time moves on only once a crash has taken all its VMs.
+    pub(super) fn check_losses(&self) -> Verdict {
+        ensure!(Liveness, self.crashed.is_empty(), "these VMs outlive their host: {:?}", self.crashed);
+        Ok(())
+    }
+}
+
+impl Checker {
+    fn lease(&self, vm: VmId) -> &Lease {
+        self.log.lease(vm).expect("references are checked first")
+    }
+
+    pub(super) fn check_is_up(&self, vm: VmId) -> Verdict {
+        let lease = self.lease(vm);
+        ensure!(Liveness, lease.up.is_some() && lease.end.is_none(), "VM {vm} works while it is not up");
+        Ok(())
+    }
+
+    pub(super) fn check_lease(&mut self, now: Time, vm: VmId, machine: Machine, host: Option<HostId>) -> Verdict {
+        let platform = &self.log.setup.platform;
+        let fixed = self.log.setup.fleet.get(vm.0 as usize);
+        ensure!(Bill, fixed.is_none_or(|&fixed| fixed == machine), "VM {vm} is not what the fleet asks for");
+        ensure!(Hosts, host.is_none() == (machine.vm_type == VmTypeId::ENGINE_NODE), "VM {vm} has the wrong host");
+        let Some(host) = host else { return Ok(()) };
+        let guests = self.hosts.guests.entry(host).or_default();
+        guests.push(vm);
+        ensure!(Hosts, guests.len() <= platform.vms_per_host as usize, "host {host} is overfull");
+        ensure!(Hosts, platform.hosts.is_none_or(|count| host.0 < count), "there is no host {host}");
+        let is_up = self.hosts.down_until.get(&host).is_none_or(|&repaired| repaired <= now);
+        ensure!(Liveness, is_up, "VM {vm} is put on host {host}, which is down");
+        Ok(())
+    }
+
+    pub(super) fn check_boot(&self, now: Time, vm: VmId) -> Verdict {
+        let lease = self.lease(vm);
+        ensure!(Liveness, lease.up.is_none() && lease.end.is_none(), "VM {vm} boots twice, or after its end");
+        let off = (now - lease.start - self.log.vm_type(vm).boot).seconds();
+        ensure!(Liveness, off.abs() <= slack(now) || self.measured, "the boot of VM {vm} is off by {off} s");
+        Ok(())
+    }
+
+    pub(super) fn check_fault(&mut self, now: Time, fault: Fault) -> Verdict {
+        match fault {
+            Fault::Crash { host, repair } => {
+                self.hosts.down_until.insert(host, repair.map_or(Time::INFINITY, |repair| now + repair));
+                self.hosts.crashed.extend(self.hosts.guests.get(&host).into_iter().flatten());
+            }
+            Fault::Preemption { vm, notice } => {
+                let is_spot = self.log.lease(vm).is_some_and(|lease| lease.machine.spot && lease.end.is_none());
+                ensure!(Liveness, is_spot, "VM {vm} is taken back, but is not a live spot VM");
+                self.hosts.evicted_at.insert(vm, now + notice);
+            }
+            Fault::Attack { .. } | Fault::Noise { .. } => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_release(&mut self, now: Time, vm: VmId, cause: LeaseEnd, cost: Dollars) -> Verdict {
+        let lease = *self.lease(vm);
+        ensure!(Form, lease.end.is_none(), "the lease of VM {vm} ends twice");
+        ensure!(Liveness, self.loads[vm].cores.is_empty(), "attempts outlive VM {vm}");
+        let (has_crashed, eviction) = (self.hosts.crashed.remove(&vm), self.hosts.evicted_at.remove(&vm));
+        let is_explained = match cause {
+            LeaseEnd::Crashed => has_crashed,
+            LeaseEnd::Preempted => eviction == Some(now),
+            LeaseEnd::Released => true,
+        };
+        ensure!(Liveness, is_explained, "VM {vm} is lost with no fault");
+        ensure!(Liveness, eviction.is_none_or(|at| now <= at), "VM {vm} outlives its notice");
+        let due = self.charge(&lease, now);
+        ensure!(Bill, is_close(cost.amount(), due), "VM {vm} costs ${}, but should cost ${due}", cost.amount());
+        lease.host.iter().for_each(|host| self.hosts.guests.entry(*host).or_default().retain(|&guest| guest != vm));
+        self.data.wipe(vm);
+        Ok(())
+    }
+
+    fn charge(&self, lease: &Lease, end: Time) -> f64 {
+        let platform = &self.log.setup.platform;
+        let Some(vm_type) = platform.vm_types.get(lease.machine.vm_type) else { return 0.0 };
+        let price = if lease.machine.spot { vm_type.spot_price.unwrap_or(vm_type.price) } else { vm_type.price };
+        let seconds = (end - lease.start).seconds().max(platform.billing.minimum.seconds());
+        let period = platform.billing.period.seconds();
+        let periods = seconds / period;
+        let whole = if periods - periods.floor() <= TOLERANCE * periods { periods.floor() } else { periods.ceil() };
+        price.per_hour() / 3600.0 * if period > 0.0 { whole * period } else { seconds }
+    }
+
+    pub(super) fn check_finish(&self, now: Time, outcome: Outcome, cost: Dollars) -> Verdict {
+        let log = &self.log;
+        ensure!(Form, self.running.is_empty(), "{} attempts never end", self.running.len());
+        let may_release = log.answers.iter().any(|answer| matches!(answer.decision, Decision::Release(_)));
+        for (vm, lease) in log.leases() {
+            let is_fixed = (vm.0 as usize) < log.setup.fleet.len() && !may_release;
+            let is_early = lease.end.is_some_and(|(at, cause)| at < now && cause == LeaseEnd::Released);
+            ensure!(Bill, lease.end.is_some(), "the lease of VM {vm} never ends");
+            ensure!(Bill, !(is_fixed && is_early), "VM {vm} of the fixed fleet leaves early");
+        }
+        let due: f64 = log.leases().map(|(_, lease)| lease.cost.amount()).sum();
+        ensure!(Bill, is_close(cost.amount(), due), "the run costs ${}, but its leases ${due}", cost.amount());
+        self.check_outcome(now, outcome)?;
+        links::check_capacities(log)
+    }
+
+    fn check_outcome(&self, now: Time, outcome: Outcome) -> Verdict {
+        let log = &self.log;
+        let unfinished = log.progress.iter().any(|task| task.success.is_none());
+        let was_hit = !log.faults.is_empty() || log.progress.iter().any(|task| task.given_up.is_some());
+        let is_late = log.setup.rules.deadline.is_some_and(|it| now.seconds() > it.seconds() * (1.0 + TOLERANCE));
+        let mut results = log.progress.iter().filter_map(|task| task.success);
+        let due = match self.verdict {
+            Some(true) if results.any(|attempt| log.attempts[attempt].corrupt) => Outcome::Corrupt,
+            Some(true) if is_late => Outcome::Late,
+            Some(true) => Outcome::Completed,
+            Some(false) | None => Outcome::Failed,
+        };
+        ensure!(Outcome, outcome == due, "the run is said to be {}, but is {}", outcome.name(), due.name());
+        ensure!(Outcome, self.verdict.is_some() || was_hit, "the run fails for no reason");
+        // A net may leave tasks behind that no instance waits for.
+        let is_one_dag = log.instances.is_empty();
+        ensure!(Outcome, !(unfinished && is_one_dag) || due == Outcome::Failed, "a task never succeeds");
+        Ok(())
+    }
+}
+
+fn is_close(a: f64, b: f64) -> bool {
+    (a - b).abs() <= 1e-9 * a.abs().max(b.abs())
+}
