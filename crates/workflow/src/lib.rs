@@ -5,6 +5,7 @@
 mod dag;
 mod format;
 mod generate;
+mod interner;
 mod interval;
 mod lists;
 mod read;
@@ -12,6 +13,7 @@ mod recorded;
 mod stats;
 mod table;
 mod transform;
+mod write;
 
 pub use dag::{Cycle, Workflow};
 pub use format::Format;
@@ -22,3 +24,4 @@ pub use recorded::{RecordedMachine, RecordedRun, RecordedTask};
 pub use stats::{CategoryStats, DataVolumes, Stats, stats};
 pub use table::{CategoryId, FileId, NewTask, RuntimeColumn, TaskId, TaskTable};
 pub use transform::{Hardware, Transform, TransformError};
+pub use write::{Loss, LossKind, WriteOptions, write, write_with};

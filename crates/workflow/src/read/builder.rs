@@ -3,10 +3,10 @@
 use squall_kernel::{Bytes, Duration, IdVec, Quantity, define_id};
 
 use super::fault::{Fault, Place};
-use super::interner::Interner;
 use super::repair::{RepairKind, Repairs};
 use super::{MAX_LINKS, MAX_TASKS};
 use crate::format::Format;
+use crate::interner::Interner;
 use crate::table::{CategoryId, RuntimeColumn, TaskId, TaskTable};
 
 define_id!(
@@ -118,13 +118,20 @@ impl Builder {
             return Err(place.fault("a task has no id\nhelp: give each task an id of its own"));
         }
         let task = self.mention(name, place)?;
-        let draft = &mut self.drafts[task];
-        if draft.id.is_some() {
+        if !self.declare_once(task, place) {
             return Err(place.fault(format_args!("two tasks have the id `{name}`\nhelp: give each an id of its own")));
         }
-        draft.id = Some(self.declared.push(task));
-        draft.place = place;
         Ok(task)
+    }
+
+    /// Declares a task that was mentioned, and says whether this is the first time.
+    pub(super) fn declare_once(&mut self, task: TaskName, place: Place) -> bool {
+        let draft = &mut self.drafts[task];
+        let is_new = draft.id.is_none();
+        if is_new {
+            (draft.id, draft.place) = (Some(self.declared.push(task)), place);
+        }
+        is_new
     }
 
     pub(super) fn set_category(&mut self, task: TaskName, category: &str) {
@@ -193,6 +200,18 @@ impl Builder {
 
     pub(super) fn add_edge(&mut self, parent: TaskName, child: TaskName) -> Result<(), Fault> {
         push_link(&mut self.edges, (child, parent), "edges")
+    }
+
+    /// Adds a file for the data on an edge, in a format that has no files. Less than a byte is no data.
+    pub(super) fn add_transfer(&mut self, from: TaskName, to: TaskName, bytes: f64, at: Place) -> Result<(), Fault> {
+        if bytes < 1.0 {
+            self.repairs.add(RepairKind::EmptyEdge, usize::from(bytes != 0.0));
+            return Ok(());
+        }
+        let size = Some(self.size(bytes, at)?);
+        let name = [self.task_names.name(from), self.task_names.name(to)].join("--");
+        self.add_output(from, &name, size)?;
+        self.add_input(to, &name, size)
     }
 
     /// Adds the edge from a parent that is known by name.

@@ -4,6 +4,7 @@ use serde::de::{Error, MapAccess};
 use squall_files::{InputError, Source};
 
 use super::visit::{Fields, Object, skip};
+use super::{dot, nextflow, stg};
 use crate::format::Format;
 
 impl Format {
@@ -42,7 +43,13 @@ fn native(source: &Source) -> Format {
 }
 
 fn of_plain_text(text: &str) -> Option<Format> {
-    text.trim_start().starts_with('<').then_some(Format::Dax)
+    match text.trim_start().chars().next()? {
+        '{' | '[' => None,
+        '<' => Some(Format::Dax),
+        _ if dot::is_dot(text) => Some(Format::Dot),
+        _ if stg::is_stg(text) => Some(Format::Stg),
+        _ => nextflow::is_trace(text).then_some(Format::NextflowTrace),
+    }
 }
 
 /// What the top-level keys of YAML or JSON say. It stops the parser at the first that tells.

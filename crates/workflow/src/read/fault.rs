@@ -24,6 +24,11 @@ impl Place {
         u32::try_from(offset).map_or(Self::File, Self::Byte)
     }
 
+    /// The start of `part`, which is borrowed from the text.
+    pub(super) fn of(part: &str, source: &Source) -> Self {
+        source.offset_of(part).map_or(Self::File, Self::byte)
+    }
+
     #[cold]
     pub(super) fn fault(self, message: impl Display) -> Fault {
         self.fault_in(&[], message)

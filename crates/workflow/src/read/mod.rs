@@ -4,19 +4,23 @@ mod ancestors;
 mod builder;
 mod dax;
 mod detect;
+mod dot;
 mod fault;
-mod interner;
 mod native;
+mod nextflow;
 mod pegasus;
 mod repair;
 mod resolve;
+mod stg;
 mod visit;
 mod wfformat;
 
 use squall_files::{InputError, Source};
 use squall_kernel::Duration;
 
+pub(crate) use native::DEFAULT_RUNTIME_KEY;
 pub use native::{ValueError, read_value};
+pub(crate) use pegasus::MEBIBYTE;
 pub use repair::{Repair, RepairKind};
 
 use crate::dag::Workflow;
@@ -53,7 +57,8 @@ pub struct Loaded {
     /// The run that the file records, if any.
     pub recorded: Option<RecordedRun>,
     /// The number of edges to report for the file. In [`workflow`](Self::workflow) every producer of an input is a
-    /// parent; this count leaves out those that an outside format already orders through other tasks.
+    /// parent; this count leaves out those that an outside format already orders through other tasks, and
+    /// those that were inferred from a trace's times.
     pub edges: usize,
 }
 
@@ -64,7 +69,9 @@ pub fn read(source: &Source, options: &ReadOptions) -> Result<Loaded, InputError
         Format::WfFormat => wfformat::read(source, options),
         Format::Dax => dax::read(source, options),
         Format::PegasusYaml => pegasus::read(source, options),
-        format => return Err(source.error(format_args!("{format} cannot be read\nhelp: convert it to WfFormat"))),
+        Format::Dot => dot::read(source, options),
+        Format::Stg => stg::read(source, options),
+        Format::NextflowTrace => nextflow::read(source, options),
     };
     loaded.map_err(|fault| fault.into_error(source))
 }

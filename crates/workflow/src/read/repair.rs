@@ -8,6 +8,14 @@ use std::fmt;
 pub enum RepairKind {
     /// Tasks whose order was inferred from the times of a run.
     InferredOrder,
+    /// Tasks of a trace that has no times to infer their order from.
+    NoOrder,
+    /// Tasks whose cores were inferred from their use of the CPU.
+    InferredCores,
+    /// Memory requests that were raised to what the task used.
+    RaisedMemory,
+    /// Tasks whose work is in flop, with no [`ReadOptions::flop_per_second`](crate::ReadOptions::flop_per_second).
+    WorkWithoutSpeed,
     /// Runtimes below zero, read as zero.
     NegativeRuntime,
     /// Tasks that got [`ReadOptions::default_runtime`](crate::ReadOptions::default_runtime).
@@ -62,6 +70,10 @@ impl fmt::Display for Repair {
         use RepairKind::*;
         let (before, noun, after) = match self.kind {
             InferredOrder => ("inferred the order of", "task", " from when each was submitted: a trace has no edges"),
+            NoOrder => ("found no `submit` time for", "task", ", so nothing is known to come before or after"),
+            InferredCores => ("inferred the cores of", "task", " from `%cpu`, for lack of `cpus`"),
+            RaisedMemory => ("raised the memory request of", "task", " to the peak that it completed with"),
+            WorkWithoutSpeed => ("found work in flop for", "task", ", which is no runtime until a speed is given"),
             NegativeRuntime => ("read", "negative runtime", " as 0"),
             DefaultRuntime => ("gave the default runtime to", "task", ""),
             FractionalCores => ("rounded up the cores of", "task", ""),

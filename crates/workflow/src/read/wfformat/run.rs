@@ -4,8 +4,8 @@ use serde::Deserialize;
 use squall_kernel::{Bytes, Duration, Id, IdVec, Quantity, define_id};
 
 use super::KILOBYTE;
+use crate::interner::Interner;
 use crate::read::builder::{Builder, TaskName};
-use crate::read::interner::Interner;
 use crate::read::repair::RepairKind;
 use crate::read::visit::{Number, Text};
 use crate::recorded::{RecordedMachine, RecordedRun, RecordedTask};

@@ -10,7 +10,7 @@ use squall_kernel::Id;
 use crate::lists::Names;
 
 /// Gives each distinct name the next id.
-pub(super) struct Interner<I> {
+pub(crate) struct Interner<I> {
     names: Names,
     /// A name's hash and its index. Keeping the hash lets the table grow without reading the names again.
     table: HashTable<(u32, u32)>,
@@ -29,7 +29,7 @@ fn widen(hash: u32) -> u64 {
 }
 
 impl<I: Id> Interner<I> {
-    pub(super) fn intern(&mut self, name: &str) -> I {
+    pub(crate) fn intern(&mut self, name: &str) -> I {
         let hash = FxBuildHasher.hash_one(name) as u32;
         let next = self.table.len() as u32;
         let is_same = |&(other, index): &(u32, u32)| other == hash && self.names.get(index as usize) == name;
@@ -40,7 +40,7 @@ impl<I: Id> Interner<I> {
         I::from_index(index as usize)
     }
 
-    pub(super) fn name(&self, id: I) -> &str {
+    pub(crate) fn name(&self, id: I) -> &str {
         self.names.get(id.index())
     }
 }

@@ -1,0 +1,74 @@
+//! Values as a Nextflow trace spells them, both for people and in raw mode.
+
+use squall_kernel::{Bytes, Duration, Quantity, Time};
+
+use crate::read::visit::parse_number;
+
+/// `352ms`, `13.9s`, `4h 41m 7s`, or bare milliseconds.
+pub(super) fn duration(text: &str) -> Result<Duration, String> {
+    let bare = text.parse::<f64>().map(|milliseconds| Duration::from_bare(milliseconds / 1000.0));
+    bare.unwrap_or_else(|_| Duration::parse(text)).map_err(|error| error.to_string())
+}
+
+/// The least that a duration can have been: Nextflow rounds to seconds from a minute up, and below that to tenths.
+pub(super) fn least_duration(text: &str) -> Result<Duration, String> {
+    let stated = duration(text)?;
+    let rounding = match stated.seconds() {
+        _ if text.ends_with("ms") || !text.ends_with(char::is_alphabetic) => 0.0,
+        60.0.. => 0.5,
+        _ => 0.05,
+    };
+    Ok(stated - Duration::from_seconds(rounding))
+}
+
+/// `218 MB`, in powers of 1,024, or bare bytes.
+pub(super) fn size(text: &str) -> Result<Bytes, String> {
+    let digits = text.trim_end_matches(char::is_alphabetic);
+    let unit = text[digits.len()..].to_ascii_uppercase().replace('I', "");
+    let power = ["B", "KB", "MB", "GB", "TB", "PB"].iter().position(|&known| known == unit);
+    let bytes = power.or(unit.is_empty().then_some(0)).zip(parse_number(digits).ok());
+    let size = bytes.and_then(|(power, count)| Bytes::from_bare(count * 1024_f64.powi(power as i32)).ok());
+    size.ok_or_else(|| format!("`{text}` is not a size\nhelp: write it like `218.5 MB`, as Nextflow does"))
+}
+
+/// `98.6%`, or the bare number.
+pub(super) fn percent(text: &str) -> Result<f64, String> {
+    parse_number(text.trim_end_matches('%'))
+}
+
+/// `2024-10-20 13:13:49.664`, or bare milliseconds. Only differences matter, so the time zone does not.
+pub(super) fn time(text: &str) -> Result<Time, String> {
+    let seconds = text.parse::<u64>().ok().map(|milliseconds| milliseconds as f64 / 1000.0).or_else(|| date(text));
+    let problem = || format!("`{text}` is not a time\nhelp: write it like `2024-10-20 13:13:49.664`, as Nextflow does");
+    seconds.map(Time::from_seconds).ok_or_else(problem)
+}
+
+fn date(text: &str) -> Option<f64> {
+    let mut parts = text.trim_end_matches('Z').split(['-', '/', ' ', 'T', ':']);
+    let mut next =
+        |range: std::ops::RangeInclusive<u32>| parts.next()?.parse().ok().filter(|part| range.contains(part));
+    let (year, month, day) = (next(1000..=9999)?, next(1..=12)?, next(1..=31)?);
+    let (hour, minute) = (next(0..=23)?, next(0..=59)?);
+    let second = parts.next()?.parse::<f64>().ok().filter(|second| (0.0..61.0).contains(second))?;
+    // Years start in March here, so that the leap day comes last.
+    let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
+    let days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day;
+    const DAYS_AT_1970: f64 = 719_469.0;
+    let seconds = (f64::from(days) - DAYS_AT_1970) * 86_400.0 + f64::from(hour * 3600 + minute * 60) + second;
+    parts.next().is_none().then_some(seconds)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_spellings_agree() {
+        // `date -ud '2024-02-29 13:13:49' +%s` prints 1709212429.
+        assert_eq!(time("2024-02-29 13:13:49.500"), time("1709212429500"));
+        assert_eq!(time("1970-01-01 00:00:01"), time("1000"));
+        assert_eq!(duration("1d 4h 41m 7s"), duration("103267000"));
+        assert_eq!(size("1.5 MB"), size("1572864"));
+        assert!(time("10/02/2024 13:13:49").is_err() && size("1,5 MB").is_err());
+    }
+}

@@ -1,0 +1,122 @@
+//! What a format cannot hold.
+
+use std::fmt;
+
+use squall_kernel::Bytes;
+
+use crate::dag::Workflow;
+use crate::table::NewTask;
+
+/// A kind of [`Loss`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum LossKind {
+    /// Tasks with no runtime, in a format that must give one.
+    MissingRuntime,
+    /// Runtimes that were rounded to whole seconds.
+    RoundedRuntime,
+    /// Tasks' runtimes for particular VM types.
+    RuntimesByType,
+    /// Tasks' cores, where more than one.
+    Cores,
+    /// The memory that tasks ask for.
+    Memory,
+    /// Memory requests that were rounded up to whole mebibytes.
+    RoundedMemory,
+    /// The memory that tasks really use.
+    PeakMemory,
+    /// That tasks are light.
+    Light,
+    /// Tasks' commands.
+    Command,
+    /// Tasks' categories.
+    Category,
+    /// Tasks that had to be renamed.
+    TaskName,
+    /// Files that had to be renamed.
+    FileName,
+    /// Files that were left out.
+    File,
+    /// Files that became part of the size of edges.
+    FileAsEdges,
+    /// The recorded run.
+    RecordedRun,
+}
+
+/// One kind of thing that a written file lacks, and how often.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Loss {
+    /// What was lost.
+    pub kind: LossKind,
+    /// How many times.
+    pub count: usize,
+}
+
+impl fmt::Display for Loss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use LossKind::*;
+        let (before, noun, after) = match self.kind {
+            MissingRuntime => ("wrote 0 for", "task", " with no runtime"),
+            RoundedRuntime => ("rounded", "runtime", " to whole seconds"),
+            RuntimesByType => ("left out the runtimes by VM type of", "task", ""),
+            Cores => ("left out the cores of", "task", ""),
+            Memory => ("left out the memory request of", "task", ""),
+            RoundedMemory => ("rounded", "memory request", " up to whole mebibytes"),
+            PeakMemory => ("left out the peak memory of", "task", ""),
+            Light => ("wrote", "light task", " as ordinary"),
+            Command => ("left out the command of", "task", ""),
+            Category => ("left out the category of", "task", ""),
+            TaskName => ("renamed", "task", " to suit the format"),
+            FileName => ("renamed", "file", " to suit the format"),
+            File => ("left out", "file", ""),
+            FileAsEdges => ("kept only the size of", "file", ", on each edge that it crosses"),
+            RecordedRun => ("left out the makespan and machines of", "recorded run", ""),
+        };
+        write!(f, "{before} {} {noun}{}{after}", self.count, if self.count == 1 { "" } else { "s" })
+    }
+}
+
+/// Collects a workflow's losses. Each kind is added once.
+pub(super) struct Losses<'a> {
+    workflow: &'a Workflow,
+    found: Vec<Loss>,
+}
+
+impl<'a> Losses<'a> {
+    pub(super) fn new(workflow: &'a Workflow) -> Self {
+        Self { workflow, found: Vec::new() }
+    }
+
+    pub(super) fn add(&mut self, kind: LossKind, count: usize) {
+        self.found.extend((count > 0).then_some(Loss { kind, count }));
+    }
+
+    /// Counts the tasks for which `is_lost` holds.
+    pub(super) fn add_tasks(&mut self, kind: LossKind, is_lost: impl Fn(&NewTask<'_>) -> bool) {
+        self.add(kind, self.workflow.tasks().filter(|&task| is_lost(&self.workflow.task(task))).count());
+    }
+
+    /// Counts the tasks that have each of these properties, for which the format has no place.
+    pub(super) fn lacks(&mut self, kinds: &[LossKind]) {
+        kinds.iter().for_each(|&kind| self.add_tasks(kind, |task| has(task, kind)));
+    }
+
+    pub(super) fn into_vec(mut self) -> Vec<Loss> {
+        self.found.sort_by_key(|loss| loss.kind);
+        self.found
+    }
+}
+
+/// Whether a task has the property that `kind` loses.
+pub(super) fn has(task: &NewTask<'_>, kind: LossKind) -> bool {
+    match kind {
+        LossKind::RuntimesByType => !task.runtimes_by_type.is_empty(),
+        LossKind::Cores => task.cores > 1,
+        LossKind::Memory => task.memory > Bytes::ZERO,
+        LossKind::PeakMemory => task.peak_memory > Bytes::ZERO,
+        LossKind::Light => task.light,
+        LossKind::Command => !task.command.is_empty(),
+        LossKind::Category => !task.category.is_empty(),
+        _ => unreachable!("{kind:?} is not a property of tasks"),
+    }
+}
