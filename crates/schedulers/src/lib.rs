@@ -1,1 +1,22 @@
-//! Scheduling algorithms and their planning toolkit.
+//! Scheduling algorithms, on one shared planning toolkit.
+//!
+//! A [`Registry`] turns a scheduler's name and options into a [`Strategy`] for a [`Problem`]. This crate also reads,
+//! writes and validates plans, and bounds what any scheduler can achieve. It knows nothing of the engine's insides
+//! or of future faults.
+
+mod algorithms;
+mod bounds;
+mod plans;
+mod problem;
+mod registry;
+#[cfg(test)]
+mod tests;
+mod toolkit;
+
+pub use algorithms::{FtsChoice, FtsForecast, FtsVariant, Greedy};
+pub use bounds::{critical_path, least_makespan, lower_bound, sequential_time};
+pub use plans::{PLAN_VERSION, PlanError, PlanPart, read_plan, validate_plan, write_plan};
+pub use problem::{Problem, ProblemError};
+pub use registry::{
+    About, Entry, Factory, NoOptions, OptionHelp, Prospect, Registry, SchedulerError, Strategy, Traits,
+};

@@ -1,0 +1,77 @@
+//! The LS family: list scheduling with or without clustering (C, WC) and duplication (D, WD).
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use squall_kernel::{Duration, IdVec, Time, nearly_equal};
+use squall_wms::Plan;
+use squall_workflow::TaskId;
+
+use crate::problem::ProblemError;
+use crate::toolkit::ranks::{self, is_less};
+use crate::toolkit::{Board, Costs, Fit, Helps, KindId, Need, Place, Slot, sole_entry};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Variant {
+    pub(super) clusters: bool,
+    pub(super) duplicates: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Options {
+    /// Repair line 14 of the paper: keep a task with its last parent if neither it nor that VM would wait.
+    follow_parent: bool,
+}
+
+/// Takes chains of merged tasks by upward rank, and appends each where it finishes first.
+pub(super) fn plan(costs: &Costs<'_>, variant: Variant, options: Options) -> Result<Plan, ProblemError> {
+    let workflow = costs.workflow;
+    let merged: IdVec<TaskId, bool> = workflow.tasks().map(|task| variant.clusters && merges(costs, task)).collect();
+    let edge = |child, volume| if merged[child] { Duration::ZERO } else { costs.mean_transfer(volume) };
+    let mut ranks = ranks::upward_by(costs, |task| costs.mean(task), edge);
+    // This puts each merged task straight after its parent.
+    workflow.tasks().filter(|&task| merged[task]).for_each(|task| ranks[task] = Duration::INFINITY);
+
+    let entry = sole_entry(workflow).filter(|_| variant.duplicates);
+    let mut board = Board::new(costs);
+    for chain in ranks::eligible_order(workflow, &ranks).chunk_by(|_, &next| merged[next]) {
+        let (head, rest) = (chain[0], &chain[1..]);
+        if Some(head) == entry {
+            board.duplicate_entry(chain, Helps::AnyChild)?;
+            continue;
+        }
+        let rest_on = |kind: KindId| rest.iter().filter_map(|&task| costs.duration(task, kind)).sum();
+        let beside_parent = if options.follow_parent { beside_last_parent(&mut board, head) } else { None };
+        let first = beside_parent.unwrap_or_else(|| board.best_by(head, Fit::Append, rest_on));
+        board.book(head, first);
+        for &task in rest {
+            let slot = board.on(task, first.vm, Fit::Append).expect("merged tasks run on the same types");
+            board.book(task, slot);
+        }
+    }
+    Ok(board.into_plan())
+}
+
+/// Whether a task is the only child of its only parent, and can run wherever that can.
+fn merges(costs: &Costs<'_>, task: TaskId) -> bool {
+    let &[parent] = costs.workflow.parents(task) else { return false };
+    let runs_alike = |kind: KindId| {
+        let kind = &costs.groups[kind].kind;
+        kind.compute(parent).is_some() == kind.compute(task).is_some()
+    };
+    costs.workflow.children(parent).len() == 1 && costs.groups.ids().all(runs_alike)
+}
+
+/// The slot on the VM of the parent that ends last, if the task is ready there just as a core falls free.
+fn beside_last_parent(board: &mut Board<'_>, task: TaskId) -> Option<Slot> {
+    let parents = board.costs.workflow.parents(task).iter().map(|&parent| (parent, board.slot(parent)));
+    let (_, parent) = parents.reduce(|last, next| {
+        let (kept, other) = (last.1.finish.elapsed(), next.1.finish.elapsed());
+        if is_less(kept, other) || (!is_less(other, kept) && next.0 < last.0) { next } else { last }
+    })?;
+    let offer = board.offer_on(task, parent.vm)?;
+    let slot = board.take_up(task, offer, Fit::Append);
+    let at_ready = |time: Time| nearly_equal(time.seconds(), offer.ready.seconds());
+    let last_full = board.calendar.clear_from(Place::Vm(parent.vm), Need::ONE_CORE);
+    (at_ready(slot.start) && (at_ready(parent.finish) || at_ready(last_full))).then_some(slot)
+}

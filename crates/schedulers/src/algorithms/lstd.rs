@@ -1,0 +1,21 @@
+//! LSTD: Ahmad and Alam, 2021. This is a reconstruction from the article's abstract.
+
+use squall_wms::Plan;
+
+use super::ext_heft;
+use crate::problem::ProblemError;
+use crate::toolkit::{Board, Costs, Fit, Helps, sole_entry};
+
+/// Copies a sole entry task where that helps all its children, and inserts the others where they finish first.
+pub(super) fn plan(costs: &Costs<'_>) -> Result<Plan, ProblemError> {
+    let mut board = Board::new(costs);
+    let entry = sole_entry(costs.workflow);
+    for task in ext_heft::order(costs) {
+        if Some(task) == entry {
+            board.duplicate_entry(&[task], Helps::EveryChild)?;
+        } else {
+            board.place(task, Fit::Insert);
+        }
+    }
+    Ok(board.into_plan())
+}

@@ -1,0 +1,102 @@
+//! The built-in schedulers, a file each.
+
+mod cpop;
+mod ext_heft;
+mod fts;
+mod greedy;
+mod hcpt;
+mod heft;
+mod ls;
+mod lstd;
+mod max_min;
+mod min_min;
+pub(crate) mod mos_mwmc;
+mod peft;
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use squall_wms::Plan;
+
+pub use fts::{FtsChoice, FtsForecast, FtsVariant};
+pub use greedy::Greedy;
+
+use crate::problem::ProblemError;
+use crate::registry::{About, NoOptions, Registry, Traits};
+use crate::toolkit::Costs;
+
+impl Registry {
+    /// The schedulers that come with Squall.
+    pub fn built_in() -> Self {
+        let mut registry = Self::default();
+        registry.add_baselines();
+        registry.add_ls_family();
+        let summary = "Earliest starts on multicore VMs, then tasks moved towards their data";
+        registry.add_plain("mos-mwmc", summary, mos_mwmc::plan);
+        registry.add_fts_family();
+        let greedy = About::new("greedy", "Tasks as they become ready, each on the first VM with room");
+        registry.add_dynamic(greedy, |_: NoOptions, _| Ok(Arc::new(|| Ok(Box::new(Greedy::default())))));
+        registry
+    }
+
+    fn add_baselines(&mut self) {
+        self.add_plain("heft", "By upward rank, each task where it finishes first", heft::plan);
+        self.add_plain("cpop", "The critical path on one VM, other tasks where they finish first", cpop::plan);
+        self.add_plain("peft", "Looks ahead with a table of optimistic costs", peft::plan);
+        let hcpt = About::new("hcpt", "Critical tasks first, each after its parents");
+        self.add_list(hcpt, |costs, options| Ok(hcpt::plan(costs, options)));
+        let ext_heft = About::new("ext-heft", "HEFT that may prefer a task's fastest VM (a reconstruction)");
+        self.add_built_in(ext_heft.with(Traits { random: true, ..Traits::default() }), |_: NoOptions, problem| {
+            Ok(ext_heft::plan(&Costs::new(problem)?, problem.streams))
+        });
+        let lstd = About::new("lstd", "List scheduling that duplicates the entry task (a reconstruction)");
+        self.add_list(lstd, |costs, _: NoOptions| lstd::plan(costs));
+        self.add_plain("min-min", "In each wave of ready tasks, the one that can finish first", min_min::plan);
+        self.add_plain("max-min", "In each wave of ready tasks, the one that must finish last", max_min::plan);
+    }
+
+    fn add_ls_family(&mut self) {
+        for (name, summary, clusters, duplicates) in [
+            ("ls-c-d", "List scheduling that merges chains and duplicates the entry", true, true),
+            ("ls-c-wd", "List scheduling that merges chains", true, false),
+            ("ls-wc-d", "List scheduling that duplicates the entry", false, true),
+            ("ls-wc-wd", "List scheduling with neither merging nor duplication", false, false),
+        ] {
+            let variant = ls::Variant { clusters, duplicates };
+            self.add_list(About::new(name, summary), move |costs, options| ls::plan(costs, variant, options));
+        }
+    }
+
+    fn add_fts_family(&mut self) {
+        let traits = Traits { leases: true, needs_deadline: true, ..Traits::default() };
+        let about = |name, how| About::new(name, format!("The cheapest VMs for a deadline, {how}")).with(traits);
+        self.add_built_in(
+            about("fts", "with replicas against attacks and a crash"),
+            |options: fts::Options, problem| fts::plan(problem, FtsVariant::Full { epsilon: options.epsilon }),
+        );
+        self.add_built_in(about("fts-no-fault", "with no replicas"), |_: NoOptions, problem| {
+            fts::plan(problem, FtsVariant::NoFault)
+        });
+        self.add_built_in(about("fts-internal", "with a replica against a crash"), |_: NoOptions, problem| {
+            fts::plan(problem, FtsVariant::Internal)
+        });
+        self.add_built_in(about("fts-external", "with replicas against attacks"), |options: fts::Options, problem| {
+            fts::plan(problem, FtsVariant::External { epsilon: options.epsilon })
+        });
+    }
+
+    /// Adds a planner for a fixed fleet.
+    fn add_list<O: DeserializeOwned + JsonSchema>(
+        &mut self,
+        about: About,
+        plan: impl Fn(&Costs<'_>, O) -> Result<Plan, ProblemError> + Send + Sync + 'static,
+    ) {
+        self.add_built_in(about, move |options, problem| plan(&Costs::new(problem)?, options));
+    }
+
+    /// Adds one that has no options and cannot fail.
+    fn add_plain(&mut self, name: &str, summary: &str, plan: fn(&Costs<'_>) -> Plan) {
+        self.add_list(About::new(name, summary), move |costs, _: NoOptions| Ok(plan(costs)));
+    }
+}

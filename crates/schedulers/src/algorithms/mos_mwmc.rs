@@ -1,0 +1,126 @@
+//! MOS-MWMC: Gnimassoun, Koffi and N'dri, 2025. It plans without transfer times, and keeps data local where it can.
+
+use std::cmp::Reverse;
+
+use squall_kernel::{Bytes, Time};
+use squall_platform::VmId;
+use squall_wms::Plan;
+use squall_workflow::TaskId;
+
+use crate::toolkit::ranks::{self, Levels, is_less};
+use crate::toolkit::{Board, Costs, Fit, Offer, Place, Slot};
+
+pub(super) fn plan(costs: &Costs<'_>) -> Plan {
+    let order = ranks::eligible_order(costs.workflow, &ranks::upward(costs));
+    let mut board = map_by_start(costs, &order);
+    improve_locality(&mut board, order);
+    board.into_plan()
+}
+
+/// Step 1: each task where it starts earliest and, on a tie, where most of its input is.
+pub(crate) fn map_by_start<'a>(costs: &'a Costs<'a>, order: &[TaskId]) -> Board<'a> {
+    let mut board = Board::new(costs);
+    let mut volumes = Vec::new();
+    for &task in order {
+        by_vm(inputs(&board, task), &mut volumes);
+        let ready = ready_time(&board, task);
+        let homes = volumes.iter().map(|&(vm, volume)| (Place::Vm(vm), volume));
+        let places = homes.chain(costs.groups.ids().map(|kind| (Place::Any(kind), Bytes::ZERO)));
+        let slots = places.filter_map(|(place, volume)| Some((earliest(&mut board, task, ready, place)?, volume)));
+        let best = slots.reduce(|best, next| {
+            let (kept, other) = (best.0.start.elapsed(), next.0.start.elapsed());
+            let wins_tie = (next.1, Reverse(next.0.vm)) > (best.1, Reverse(best.0.vm));
+            if is_less(other, kept) || (!is_less(kept, other) && wins_tie) { next } else { best }
+        });
+        board.book(task, best.expect("every task can run on some type").0);
+    }
+    board
+}
+
+/// A task that has been lifted out of the plan.
+struct Lifted {
+    task: TaskId,
+    old: Slot,
+    ready: Time,
+    /// Where its local volume is no less than before, best first.
+    places: Vec<Place>,
+}
+
+/// Step 2: from the deepest level up, moves tasks towards their data, but never later.
+pub(crate) fn improve_locality(board: &mut Board<'_>, order: Vec<TaskId>) {
+    let mut volumes = Vec::new();
+    for level in Levels::new(board.costs.workflow, order).iter().rev() {
+        let mut loose: Vec<Lifted> = level.iter().map(|&task| lift(board, task, &mut volumes)).collect();
+        loop {
+            let moved: Vec<bool> = loose.iter().map(|lifted| put_back(board, lifted)).collect();
+            if !moved.contains(&false) {
+                break;
+            }
+            // Some have lost their slots to others. They are pinned there, and the rest go again.
+            loose.iter().zip(&moved).filter(|(_, moved)| **moved).for_each(|(lifted, _)| board.lift(lifted.task));
+            let mut moved = moved.into_iter();
+            for pinned in loose.extract_if(.., |_| moved.next() == Some(false)) {
+                board.put_back(pinned.task, pinned.old);
+            }
+        }
+    }
+}
+
+fn lift(board: &mut Board<'_>, task: TaskId, volumes: &mut Vec<(VmId, Bytes)>) -> Lifted {
+    let old = board.slot(task);
+    by_vm(inputs(board, task).chain(outputs(board, task)).chain([(old.vm, Bytes::ZERO)]), volumes);
+    let before = volumes.iter().find(|(vm, _)| *vm == old.vm).map_or(Bytes::ZERO, |&(_, volume)| volume);
+    volumes.retain(|&(_, volume)| volume >= before);
+    volumes.sort_unstable_by_key(|&(vm, volume)| (Reverse(volume), vm != old.vm, vm));
+    let anywhere = board.costs.groups.ids().map(Place::Any).filter(|_| before == Bytes::ZERO);
+    let places = volumes.iter().map(|&(vm, _)| Place::Vm(vm)).chain(anywhere).collect();
+    board.lift(task);
+    Lifted { task, old, ready: ready_time(board, task), places }
+}
+
+/// Whether the task found a place. It must also finish no later, or a slower VM would delay its children.
+fn put_back(board: &mut Board<'_>, Lifted { task, old, ready, places }: &Lifted) -> bool {
+    let mut slots = places.iter().filter_map(|&place| earliest(board, *task, *ready, place));
+    let slot = slots.find(|slot| slot.start <= old.start && slot.finish <= old.finish);
+    slot.map(|slot| board.put_back(*task, slot)).is_some()
+}
+
+fn ready_time(board: &Board<'_>, task: TaskId) -> Time {
+    board.costs.workflow.parents(task).iter().map(|&parent| board.slot(parent).finish).max().unwrap_or_default()
+}
+
+fn earliest(board: &mut Board<'_>, task: TaskId, ready: Time, place: Place) -> Option<Slot> {
+    let kind = match place {
+        Place::Vm(vm) => board.costs.kind_of[vm],
+        Place::Any(kind) => kind,
+    };
+    let length = board.costs.duration_without_io(task, kind)?;
+    Some(board.take_up(task, Offer { place, kind, ready, length, awaits: None }, Fit::Insert))
+}
+
+/// A task's inputs, each with the VM that makes it.
+fn inputs(board: &Board<'_>, task: TaskId) -> impl Iterator<Item = (VmId, Bytes)> {
+    let workflow = board.costs.workflow;
+    workflow
+        .inputs(task)
+        .iter()
+        .filter_map(|&file| Some((board.slot(workflow.producer(file)?).vm, workflow.size(file))))
+}
+
+/// A task's outputs, once for each reader, with that reader's VM.
+fn outputs(board: &Board<'_>, task: TaskId) -> impl Iterator<Item = (VmId, Bytes)> {
+    let workflow = board.costs.workflow;
+    let readers = move |&file| workflow.consumers(file).iter().map(move |&r| (board.slot(r).vm, workflow.size(file)));
+    workflow.outputs(task).iter().flat_map(readers)
+}
+
+/// Sums `files` by VM into `volumes`.
+fn by_vm(files: impl Iterator<Item = (VmId, Bytes)>, volumes: &mut Vec<(VmId, Bytes)>) {
+    volumes.clear();
+    volumes.extend(files);
+    volumes.sort_unstable_by_key(|&(vm, _)| vm);
+    volumes.dedup_by(|next, kept| {
+        kept.1 += if next.0 == kept.0 { next.1 } else { Bytes::ZERO };
+        next.0 == kept.0
+    });
+}

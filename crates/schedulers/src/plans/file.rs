@@ -1,0 +1,204 @@
+//! Plan files. The long form holds a whole [`Plan`]; the short form is in `queues`.
+
+use std::borrow::Cow;
+use std::{fmt, io};
+
+use rustc_hash::FxHashMap;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use squall_files::{InputError, Source, did_you_mean};
+use squall_kernel::Duration;
+use squall_platform::{Machine, VmId};
+use squall_wms::{Assignment, AttemptId, Cores, Plan, PlannedLease, Role};
+use squall_workflow::{TaskId, Workflow};
+
+use super::queues::{self, Queue};
+use super::validate::{PlanPart, validate_plan};
+use crate::problem::Problem;
+
+/// The version of plan files that is written, and the newest that is read.
+pub const PLAN_VERSION: u32 = 1;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LongForm<'a> {
+    version: u32,
+    makespan_s: Option<Duration>,
+    #[serde(default, borrow)]
+    leases: Vec<Lease<'a>>,
+    #[serde(borrow)]
+    attempts: Vec<Attempt<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Lease<'a> {
+    #[serde(borrow)]
+    vm_type: Cow<'a, str>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    spot: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    apart: Option<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Attempt<'a> {
+    #[serde(borrow)]
+    task: Cow<'a, str>,
+    vm: VmId,
+    #[serde(default, skip_serializing_if = "is_default")]
+    cores: Cores,
+    #[serde(default, skip_serializing_if = "is_default")]
+    role: Role,
+    #[serde(skip_serializing_if = "is_default")]
+    verify: Option<bool>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    awaits: Vec<AttemptId>,
+}
+
+enum Form<'a> {
+    Long(LongForm<'a>),
+    Short(Vec<Queue>),
+}
+
+/// Tells the forms apart by their first token, so that errors keep their places.
+struct EitherForm;
+
+impl<'de> DeserializeSeed<'de> for EitherForm {
+    type Value = Form<'de>;
+
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Form<'de>, D::Error> {
+        input.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for EitherForm {
+    type Value = Form<'de>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a plan with `version` and `attempts`, or a list of `{vm, core, tasks}`")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Form<'de>, A::Error> {
+        Deserialize::deserialize(MapAccessDeserializer::new(map)).map(Form::Long)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Form<'de>, A::Error> {
+        Deserialize::deserialize(SeqAccessDeserializer::new(items)).map(Form::Short)
+    }
+}
+
+/// Finds tasks by name.
+pub(super) struct TaskNames<'a>(&'a Workflow, FxHashMap<&'a str, TaskId>);
+
+impl<'a> TaskNames<'a> {
+    pub(super) fn new(workflow: &'a Workflow) -> Self {
+        Self(workflow, workflow.tasks().map(|task| (workflow.name(task), task)).collect())
+    }
+
+    pub(super) fn find(&self, name: &str) -> Result<TaskId, String> {
+        let names = || self.0.tasks().map(|task| self.0.name(task));
+        self.1.get(name).copied().ok_or_else(|| no_such("workflow", "task", name, names()))
+    }
+}
+
+fn no_such<'a>(owner: &str, what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let help = match did_you_mean(name, known) {
+        Some(close) => format!("did you mean `{close}`?"),
+        None => format!("check that the plan was made for this {owner}"),
+    };
+    format!("the {owner} has no {what} `{name}`\nhelp: {help}")
+}
+
+/// Reads a plan in either form, as JSON or YAML, and validates it.
+pub fn read_plan(source: &Source, problem: Problem<'_>) -> Result<Plan, InputError> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u32,
+    }
+    let form = source.parse_with(EitherForm);
+    let version = match &form {
+        Ok(Form::Long(long)) => Some(long.version),
+        Ok(Form::Short(_)) => None,
+        // A newer file may well have keys that this version does not know.
+        Err(_) => source.parse::<Header>().ok().map(|header| header.version),
+    };
+    if let Some(version) = version.filter(|&version| version != PLAN_VERSION) {
+        let help = if version > PLAN_VERSION { "use a newer Squall, or plan again" } else { "versions start at 1" };
+        let message = format!("this plan has version {version}, but Squall reads version {PLAN_VERSION}\nhelp: {help}");
+        return Err(source.error_at_key(&["version"], message));
+    }
+    match form? {
+        Form::Long(long) => resolve(long, source, problem),
+        Form::Short(queues) => queues::resolve(&queues, source, problem),
+    }
+}
+
+fn resolve(long: LongForm<'_>, source: &Source, problem: Problem<'_>) -> Result<Plan, InputError> {
+    let refuse = |list: &str, place: usize, key: &str, message: String| {
+        source.error_at_key(&[list, &place.to_string(), key], message)
+    };
+    let (types, names) = (&problem.setup.platform.vm_types, TaskNames::new(problem.workflow));
+    let lease = |(place, Lease { vm_type, spot, apart }): (usize, Lease<'_>)| {
+        let known = types.iter().map(|known| known.name.as_str());
+        let unknown = || refuse("leases", place, "vm_type", no_such("platform", "VM type", &vm_type, known));
+        let vm_type = problem.setup.platform.find_vm_type(&vm_type).ok_or_else(unknown)?;
+        Ok(PlannedLease { machine: Machine { vm_type, spot }, apart })
+    };
+    let attempt = |(place, Attempt { task, vm, cores, role, verify, awaits }): (usize, Attempt<'_>)| {
+        let task = names.find(&task).map_err(|message| refuse("attempts", place, "task", message))?;
+        Ok(Assignment { task, vm, cores, role, verify, awaits })
+    };
+    let plan = Plan {
+        leases: long.leases.into_iter().enumerate().map(lease).collect::<Result<_, InputError>>()?,
+        attempts: long.attempts.into_iter().enumerate().map(attempt).collect::<Result<_, InputError>>()?,
+        makespan: long.makespan_s,
+    };
+    validate_plan(&plan, problem).map_err(|error| match error.part {
+        PlanPart::Whole => source.error_at_key(&["attempts"], error),
+        PlanPart::Lease(place) => refuse("leases", place, "spot", error.message),
+        PlanPart::Attempt(id, key) => refuse("attempts", id.0 as usize, key, error.message),
+    })?;
+    Ok(plan)
+}
+
+/// Writes a plan in the long form, as JSON with a line for each lease and attempt.
+pub fn write_plan(plan: &Plan, problem: Problem<'_>, mut out: impl io::Write) -> io::Result<()> {
+    write!(out, "{{\n  \"version\": {PLAN_VERSION},\n")?;
+    if let Some(makespan) = plan.makespan {
+        writeln!(out, "  \"makespan_s\": {},", serde_json::to_string(&makespan)?)?;
+    }
+    let leases = plan.leases.iter().map(|&PlannedLease { machine, apart }| Lease {
+        vm_type: problem.setup.platform.vm_type(machine.vm_type).name.as_str().into(),
+        spot: machine.spot,
+        apart,
+    });
+    write_list(&mut out, "leases", leases)?;
+    out.write_all(b",\n")?;
+    let attempts = plan.attempts.iter().cloned().map(|Assignment { task, vm, cores, role, verify, awaits }| Attempt {
+        task: problem.workflow.name(task).into(),
+        vm,
+        cores,
+        role,
+        verify,
+        awaits,
+    });
+    write_list(&mut out, "attempts", attempts)?;
+    out.write_all(b"\n}\n")
+}
+
+fn write_list(out: &mut impl io::Write, key: &str, items: impl Iterator<Item: Serialize>) -> io::Result<()> {
+    write!(out, "  \"{key}\": [")?;
+    let mut empty = true;
+    for item in items {
+        out.write_all(if std::mem::take(&mut empty) { b"\n    " } else { b",\n    " })?;
+        serde_json::to_writer(&mut *out, &item)?;
+    }
+    out.write_all(if empty { b"]" } else { b"\n  ]" })
+}

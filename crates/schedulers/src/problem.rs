@@ -1,0 +1,74 @@
+//! What a planner is given, and why it may refuse.
+
+use squall_kernel::{Bytes, Duration, Streams};
+use squall_platform::VmType;
+use squall_wms::Setup;
+use squall_workflow::{TaskId, Workflow};
+
+/// The most attempts that a built-in planner adds by copying tasks.
+pub(crate) const MAX_COPIES: usize = 20_000_000;
+
+/// A workflow to schedule, and what it runs on.
+#[derive(Clone, Copy, Debug)]
+pub struct Problem<'a> {
+    /// The whole DAG.
+    pub workflow: &'a Workflow,
+    /// The cloud, the fixed fleet and the rules.
+    pub setup: &'a Setup,
+    /// The only source of chance that a scheduler may use.
+    pub streams: Streams,
+}
+
+/// Why a problem has no schedule.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[allow(missing_docs)]
+pub enum ProblemError {
+    #[error("there are no VMs to schedule on\nhelp: add a `fleet`, or use a scheduler that leases its own VMs")]
+    NoFleet,
+    #[error("there is no deadline to plan for\nhelp: add a `deadline`, such as `2.5x` or `2h`")]
+    NoDeadline,
+    #[error(
+        "the deadline, {} s, is below the least makespan, {} s\nhelp: set a `deadline` of at least `1x`",
+        .deadline.seconds(), .least.seconds()
+    )]
+    DeadlineTooShort { deadline: Duration, least: Duration },
+    #[error(
+        "task `{task}` needs {needed} cores, but the largest VM type for it, `{vm_type}`, has {available}\n\
+         help: use a larger VM type, or lower the task's `cores`"
+    )]
+    TooFewCores { task: String, needed: u32, vm_type: String, available: u32 },
+    #[error(
+        "task `{task}` needs {needed} of memory, but the largest VM type for it, `{vm_type}`, has {available}\n\
+         help: use a larger VM type, or lower the task's `memory`"
+    )]
+    TooLittleMemory { task: String, needed: Bytes, vm_type: String, available: Bytes },
+    #[error("task `{task}` has no runtime on VM type `{vm_type}`\nhelp: give the task a `runtime`")]
+    NoRuntime { task: String, vm_type: String },
+    #[error("the plan would hold more than {MAX_COPIES} copies of tasks\nhelp: {remedy}")]
+    TooManyCopies { remedy: &'static str },
+    #[error("the estimated times are too large to add up\nhelp: look for a rate or speed that is far too small")]
+    Overflow,
+}
+
+impl ProblemError {
+    /// Why `task` runs on none of these types.
+    pub(crate) fn misfit<'a>(
+        tasks: &squall_workflow::TaskTable,
+        task: TaskId,
+        types: impl Iterator<Item = &'a VmType>,
+    ) -> Self {
+        let (cores, memory) = (tasks.cores(task), tasks.memory(task));
+        let room = |vm_type: &VmType| vm_type.memory.unwrap_or(Bytes(u64::MAX));
+        let Some(closest) = types.max_by_key(|vm_type| (vm_type.cores.min(cores), room(vm_type))) else {
+            return Self::NoFleet;
+        };
+        let (task, vm_type) = (tasks.name(task).to_owned(), closest.name.clone());
+        if closest.cores < cores {
+            Self::TooFewCores { task, needed: cores, vm_type, available: closest.cores }
+        } else if room(closest) < memory {
+            Self::TooLittleMemory { task, needed: memory, vm_type, available: room(closest) }
+        } else {
+            Self::NoRuntime { task, vm_type }
+        }
+    }
+}

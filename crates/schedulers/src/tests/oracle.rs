@@ -1,0 +1,93 @@
+//! The fast searches against plain ones that try every VM at every moment.
+
+use squall_kernel::{Id, Time, nearly_equal};
+use squall_platform::VmId;
+use squall_workflow::TaskId;
+
+use super::Case;
+use super::draw::{Features, classic_case};
+use crate::toolkit::{Board, Costs, Fit, ranks};
+
+/// A schedule in the classic model, on links of a byte a second.
+struct Plain<'a> {
+    case: &'a Case,
+    /// Task, VM, start and finish.
+    placed: Vec<(TaskId, usize, f64, f64)>,
+}
+
+impl Plain<'_> {
+    fn finish_on(&self, task: TaskId, vm: usize, fit: Fit) -> Option<(f64, f64)> {
+        let (workflow, setup) = (&self.case.workflow, &self.case.setup);
+        let spec = setup.platform.vm_type(setup.fleet[vm].vm_type);
+        let length = workflow.runtime_on(task, workflow.runtime_column(&spec.name), spec.speed)?.seconds();
+        let parents = self.placed.iter().filter(|other| workflow.parents(task).contains(&other.0));
+        let arrivals = parents.map(|&(parent, at, _, finish)| {
+            let sent =
+                workflow.inputs(task).iter().filter(|&&file| at != vm && workflow.producer(file) == Some(parent));
+            finish + sent.map(|&file| workflow.size(file).as_f64()).fold(0.0, f64::max)
+        });
+        let ready = arrivals.fold(0.0, f64::max);
+
+        let here: Vec<_> = self.placed.iter().filter(|other| other.1 == vm).collect();
+        let has_room = |time: f64| {
+            let all = here.iter().filter(|other| other.2 <= time && time < other.3).map(|other| other.0).chain([task]);
+            spec.fits(all.clone().map(|t| workflow.cores(t)).sum(), all.map(|t| workflow.memory(t)).sum())
+        };
+        let fits = |&start: &f64| {
+            let end = if fit == Fit::Insert { start + length } else { f64::INFINITY };
+            has_room(start) && here.iter().all(|other| other.2 <= start || other.2 >= end || has_room(other.2))
+        };
+        let starts = here.iter().map(|other| other.3.max(ready)).chain([ready]);
+        starts.filter(fits).min_by(f64::total_cmp).map(|start| (start, start + length))
+    }
+
+    fn best(&self, task: TaskId, fit: Fit) -> (TaskId, usize, f64, f64) {
+        let slots = (0..self.case.setup.fleet.len())
+            .filter_map(|vm| self.finish_on(task, vm, fit).map(|(start, finish)| (task, vm, start, finish)));
+        slots.reduce(|best, next| if next.3 < best.3 && !nearly_equal(next.3, best.3) { next } else { best }).unwrap()
+    }
+}
+
+/// Wide tasks are exact only on fleets where every VM is tried.
+fn cases() -> impl Iterator<Item = (u64, Case)> {
+    let draw = |seed| (seed, classic_case(seed, Features { wide_tasks: seed % 2 == 0, ..Features::default() }));
+    (0..300).map(draw).filter(|(seed, case)| seed % 2 == 1 || case.setup.fleet.len() <= 64)
+}
+
+#[test]
+fn the_earliest_finish_is_the_plain_one() {
+    for ((seed, case), fit) in cases().zip([Fit::Insert, Fit::Insert, Fit::Append].into_iter().cycle()) {
+        let costs = Costs::new(case.problem()).unwrap();
+        let (mut board, mut plain) = (Board::new(&costs), Plain { case: &case, placed: Vec::new() });
+        for task in ranks::eligible_order(&case.workflow, &ranks::upward(&costs)) {
+            let (slot, wanted) = (board.best(task, fit), plain.best(task, fit));
+            assert_eq!((slot.vm.index(), slot.start), (wanted.1, Time::from_seconds(wanted.2)), "seed {seed}, {task}");
+            board.book(task, slot);
+            plain.placed.push(wanted);
+        }
+    }
+}
+
+#[test]
+fn min_min_and_max_min_choose_as_their_definition_does() {
+    for (seed, case) in cases() {
+        let (name, sign) = if seed % 4 < 2 { ("min-min", 1.0) } else { ("max-min", -1.0) };
+        let (workflow, mut plain) = (&case.workflow, Plain { case: &case, placed: Vec::new() });
+        while plain.placed.len() < workflow.task_count() {
+            let is_placed = |task: &TaskId| plain.placed.iter().any(|other| other.0 == *task);
+            let eligible = |task: &TaskId| !is_placed(task) && workflow.parents(*task).iter().all(is_placed);
+            let mut wave: Vec<TaskId> = workflow.tasks().filter(eligible).collect();
+            while !wave.is_empty() {
+                let bests = wave.iter().map(|&task| plain.best(task, Fit::Append));
+                let chosen = bests.min_by(|a, b| (sign * a.3).total_cmp(&(sign * b.3))).unwrap();
+                wave.retain(|&task| task != chosen.0);
+                plain.placed.push(chosen);
+            }
+        }
+        let mut got: Vec<_> = case.plan(name).attempts.iter().map(|attempt| (attempt.task, attempt.vm)).collect();
+        let mut wanted: Vec<_> = plain.placed.iter().map(|placed| (placed.0, VmId::from_index(placed.1))).collect();
+        got.sort();
+        wanted.sort();
+        assert_eq!(got, wanted, "seed {seed}, {name}");
+    }
+}

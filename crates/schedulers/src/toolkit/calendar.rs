@@ -1,0 +1,265 @@
+//! When each VM has room.
+//!
+//! A VM is *open* while it has a free core. Its open stretches are *holes*, which end, and one *tail*, which does
+//! not. They are indexed for each VM and for each type, so a one-core task finds the first start among thousands of
+//! VMs with one search. Tasks that need more also look at the VM's [`Profile`].
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
+use squall_kernel::{Duration, IdVec, TOLERANCE, Time};
+use squall_platform::VmId;
+
+use super::costs::{Costs, KindId};
+use super::gaps::{Gaps, held_until};
+use super::profile::{Need, Profile};
+use super::ranks::is_less;
+
+/// Up to this many VMs of a type are all tried for a task that needs more than a free core.
+const TRY_ALL: usize = 64;
+
+/// Where in a VM's plan a task may go.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Fit {
+    /// Into the first gap that is long enough.
+    #[default]
+    Insert,
+    /// After the last moment at which the VM has no room for it.
+    Append,
+}
+
+/// One VM, or whichever of a type is free first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Place {
+    Vm(VmId),
+    Any(KindId),
+}
+
+/// What a task asks of a place.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Request {
+    pub(crate) need: Need,
+    pub(crate) ready: Time,
+    pub(crate) length: Duration,
+    pub(crate) fit: Fit,
+}
+
+#[derive(Debug)]
+struct Agenda {
+    kind: KindId,
+    tail: Time,
+    holes: Gaps,
+    /// None for a single core, whose gaps say everything.
+    profile: Option<Profile>,
+}
+
+impl Agenda {
+    #[inline]
+    fn earliest(&self, request: Request) -> Time {
+        let Request { need, ready, length, fit } = request;
+        let hole = if fit == Fit::Insert && ready < self.tail { self.holes.earliest(ready, length) } else { None };
+        let open = hole.unwrap_or(ready.max(self.tail));
+        match &self.profile {
+            Some(profile) if need != Need::ONE_CORE => {
+                let inserted = if fit == Fit::Insert { profile.earliest(need, open, length) } else { None };
+                inserted.unwrap_or_else(|| profile.clear_from(need, open))
+            }
+            _ => open,
+        }
+    }
+
+    fn clear_from(&self, need: Need) -> Time {
+        self.earliest(Request { need, ready: Time::ZERO, length: Duration::ZERO, fit: Fit::Append })
+    }
+}
+
+/// The open stretches of all VMs of a type. It stays empty for a type with one VM.
+#[derive(Debug)]
+struct Pool {
+    vms: Vec<VmId>,
+    capacity: Need,
+    tails: Gaps,
+    holes: Gaps,
+    /// For each need, the VMs by when they were last seen to have room for good.
+    queues: FxHashMap<Need, BinaryHeap<Reverse<(Time, VmId)>>>,
+}
+
+/// The bookings of a whole fleet.
+#[derive(Debug)]
+pub(crate) struct Calendar {
+    agendas: IdVec<VmId, Agenda>,
+    pools: IdVec<KindId, Pool>,
+    flipped: Vec<(Time, Time)>,
+}
+
+impl Calendar {
+    pub(crate) fn new(costs: &Costs<'_>) -> Self {
+        let pools = costs.groups.iter().map(|group| Pool {
+            vms: group.vms.clone(),
+            capacity: Need::all_of(group.kind.spec),
+            tails: Gaps::default(),
+            holes: Gaps::default(),
+            queues: FxHashMap::default(),
+        });
+        let mut calendar = Self { agendas: IdVec::default(), pools: pools.collect(), flipped: Vec::new() };
+        for &kind in costs.kind_of.iter() {
+            let (capacity, group) = (calendar.pools[kind].capacity, &costs.groups[kind].kind);
+            let profile = (capacity.cores > 1).then(|| Profile::new(capacity));
+            let vm = calendar.agendas.push(Agenda { kind, tail: Time::ZERO, holes: Gaps::default(), profile });
+            let up = if group.is_engine() { Time::ZERO } else { Time::ZERO + group.spec.boot };
+            calendar.add(vm, up, Time::INFINITY);
+        }
+        calendar
+    }
+
+    /// The earliest start at a place, and the lowest VM that offers it.
+    #[inline]
+    pub(crate) fn earliest(&mut self, place: Place, request: Request) -> (Time, VmId) {
+        let vm = match place {
+            Place::Vm(vm) => vm,
+            Place::Any(kind) => match self.pools[kind].vms[..] {
+                [vm] => vm,
+                _ if request.need == Need::ONE_CORE => return self.earliest_core(kind, request),
+                _ => return self.earliest_room(kind, request),
+            },
+        };
+        (self.agendas[vm].earliest(request), vm)
+    }
+
+    fn earliest_core(&self, kind: KindId, request: Request) -> (Time, VmId) {
+        let (pool, Request { ready, length, fit, .. }) = (&self.pools[kind], request);
+        let mut start = pool.tails.earliest(ready, length).expect("every VM has a tail");
+        if fit == Fit::Insert && start > ready {
+            start = pool.holes.earliest(ready, length).map_or(start, |hole| hole.min(start));
+        }
+        let latest = start + (start + length).elapsed() * TOLERANCE;
+        let mut best = None;
+        pool.tails.lowest_vm(ready, latest, length, &mut best);
+        if fit == Fit::Insert {
+            pool.holes.lowest_vm(ready, latest, length, &mut best);
+        }
+        best.expect("some VM offers the earliest start")
+    }
+
+    fn earliest_room(&mut self, kind: KindId, request: Request) -> (Time, VmId) {
+        let (bound, first_open) = self.earliest_core(kind, request);
+        let shortlist;
+        let vms = if self.pools[kind].vms.len() <= TRY_ALL {
+            &self.pools[kind].vms[..]
+        } else {
+            let first_clear = self.first_clear(kind, self.rounded(kind, request.need)).1;
+            shortlist = [first_open.min(first_clear), first_open.max(first_clear)];
+            &shortlist
+        };
+        let sooner = |a: Time, b: Time| is_less((a + request.length).elapsed(), (b + request.length).elapsed());
+        let mut best = (Time::INFINITY, first_open);
+        for &vm in vms {
+            let start = self.agendas[vm].earliest(request);
+            if sooner(start, best.0) {
+                best = (start, vm);
+                if !sooner(bound, start) {
+                    break;
+                }
+            }
+        }
+        best
+    }
+
+    /// `need`, as one of the few that [`clear_from`](Self::clear_from) keeps track of.
+    pub(crate) fn rounded(&self, kind: KindId, need: Need) -> Need {
+        need.rounded(self.pools[kind].capacity)
+    }
+
+    /// When a task with this need could be appended at a place, were it ready.
+    pub(crate) fn clear_from(&mut self, place: Place, need: Need) -> Time {
+        match place {
+            Place::Vm(vm) => self.agendas[vm].clear_from(need),
+            Place::Any(kind) => self.first_clear(kind, need).0,
+        }
+    }
+
+    /// Bookings only make a VM later, so the first in the queue is right once its own entry is fresh.
+    fn first_clear(&mut self, kind: KindId, need: Need) -> (Time, VmId) {
+        let Pool { vms, queues, .. } = &mut self.pools[kind];
+        let queue = queues.entry(need).or_insert_with(|| vms.iter().map(|&vm| Reverse((Time::ZERO, vm))).collect());
+        loop {
+            let mut first = queue.peek_mut().expect("a type of the fleet has a VM");
+            let Reverse((seen, vm)) = *first;
+            let now = self.agendas[vm].clear_from(need);
+            if now <= seen {
+                return (now, vm);
+            }
+            first.0.0 = now;
+        }
+    }
+
+    /// Takes room that [`earliest`](Self::earliest) offered.
+    pub(crate) fn book(&mut self, vm: VmId, need: Need, start: Time, finish: Time) {
+        self.change(vm, need, start, finish, true);
+    }
+
+    /// Undoes [`book`](Self::book).
+    pub(crate) fn cancel(&mut self, vm: VmId, need: Need, start: Time, finish: Time) {
+        self.change(vm, need, start, finish, false);
+    }
+
+    fn change(&mut self, vm: VmId, need: Need, start: Time, finish: Time, take: bool) {
+        let end = finish.max(held_until(start, Duration::ZERO));
+        match &mut self.agendas[vm].profile {
+            Some(profile) => profile.change(start, end, need, take, &mut self.flipped),
+            None => self.flipped.push((start, end)),
+        }
+        while let Some((from, until)) = self.flipped.pop() {
+            if take { self.close(vm, from, until) } else { self.open(vm, from, until) }
+        }
+    }
+
+    fn close(&mut self, vm: VmId, from: Time, until: Time) {
+        let (start, end) = self.last_open_by(vm, from).expect("a task is booked where there is room");
+        self.remove(vm, start, end);
+        self.add(vm, start, from);
+        self.add(vm, until, end);
+    }
+
+    fn open(&mut self, vm: VmId, from: Time, until: Time) {
+        let before = self.last_open_by(vm, from).filter(|&(_, end)| end == from);
+        let after = self.last_open_by(vm, until).filter(|&(start, _)| start == until);
+        before.into_iter().chain(after).for_each(|(start, end)| self.remove(vm, start, end));
+        self.add(vm, before.map_or(from, |gap| gap.0), after.map_or(until, |gap| gap.1));
+    }
+
+    fn last_open_by(&self, vm: VmId, time: Time) -> Option<(Time, Time)> {
+        let agenda = &self.agendas[vm];
+        if agenda.tail <= time { Some((agenda.tail, Time::INFINITY)) } else { agenda.holes.last_by(time) }
+    }
+
+    fn add(&mut self, vm: VmId, start: Time, end: Time) {
+        if start == end {
+            return;
+        }
+        let agenda = &mut self.agendas[vm];
+        if end == Time::INFINITY {
+            agenda.tail = start;
+        } else {
+            agenda.holes.insert(vm, start, end);
+        }
+        if let Some(shared) = self.shared_index(vm, end) {
+            shared.insert(vm, start, end);
+        }
+    }
+
+    fn remove(&mut self, vm: VmId, start: Time, end: Time) {
+        if end < Time::INFINITY {
+            self.agendas[vm].holes.remove(vm, start);
+        }
+        if let Some(shared) = self.shared_index(vm, end) {
+            shared.remove(vm, start);
+        }
+    }
+
+    fn shared_index(&mut self, vm: VmId, end: Time) -> Option<&mut Gaps> {
+        let pool = &mut self.pools[self.agendas[vm].kind];
+        (pool.vms.len() > 1).then_some(if end == Time::INFINITY { &mut pool.tails } else { &mut pool.holes })
+    }
+}

@@ -1,0 +1,147 @@
+//! How long the phases of an attempt take on one VM type, with nothing else running.
+
+use squall_kernel::{Bytes, Duration, Rate};
+use squall_platform::{CopyMode, Intermediates, Platform, Sharing, VmType, VmTypeId};
+use squall_workflow::{FileId, RuntimeColumn, TaskId, Workflow};
+
+/// Adds a file to those that move together on one route: shared, they take as long as their sum, and
+/// otherwise as long as the largest.
+#[inline]
+pub(crate) fn together(sharing: Sharing, volume: Bytes, size: Bytes) -> Bytes {
+    if sharing == Sharing::MaxMin { volume + size } else { volume.max(size) }
+}
+
+/// The data that a task reads and writes, by route.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Load {
+    pub(crate) store_in: f64,
+    pub(crate) local_in: f64,
+    pub(crate) store_out: f64,
+    pub(crate) local_out: f64,
+}
+
+impl Load {
+    pub(crate) fn of(workflow: &Workflow, platform: &Platform, task: TaskId) -> Self {
+        let split = |files: &[FileId], stored: &dyn Fn(FileId) -> bool| {
+            let (mut store, mut local) = (Bytes::ZERO, Bytes::ZERO);
+            for &file in files {
+                let on_store = platform.intermediates == Intermediates::Store || stored(file);
+                let volume = if on_store { &mut store } else { &mut local };
+                *volume = together(platform.sharing, *volume, workflow.size(file));
+            }
+            (store.as_f64(), local.as_f64())
+        };
+        let (store_in, local_in) = split(workflow.inputs(task), &|file| workflow.producer(file).is_none());
+        let (store_out, local_out) = split(workflow.outputs(task), &|file| workflow.is_exit(file));
+        Self { store_in, local_in, store_out, local_out }
+    }
+}
+
+/// The time that a byte takes through the narrowest of some capacities.
+fn pace<const N: usize>(capacities: [Option<Rate>; N]) -> Duration {
+    capacities.into_iter().flatten().min().map_or(Duration::ZERO, |rate| Bytes(1) / rate)
+}
+
+/// One end of a copy between VMs, in time per byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Port {
+    /// In the flow that both ends share.
+    stream: Duration,
+    /// In a disk flow of its own, where copies are staged.
+    disk: Duration,
+}
+
+impl Port {
+    /// An end that limits nothing.
+    pub(crate) const FREE: Self = Self { stream: Duration::ZERO, disk: Duration::ZERO };
+
+    fn new(platform: &Platform, nic: Option<Rate>, disk: Option<Rate>) -> Self {
+        match platform.copy {
+            CopyMode::Streamed => Self { stream: pace([nic, disk, platform.switch]), disk: Duration::ZERO },
+            CopyMode::Staged => Self { stream: pace([nic, platform.switch]), disk: pace([disk]) },
+        }
+    }
+
+    /// The time per byte of a copy from here to `other`.
+    #[inline]
+    pub(crate) fn pace_to(self, other: Self) -> Duration {
+        self.stream.max(other.stream) + self.disk + other.disk
+    }
+}
+
+/// How long a flow that leaves its VM takes. An empty one takes no time.
+#[inline]
+pub(crate) fn flow_time(latency: Duration, pace: Duration, bytes: f64) -> Duration {
+    if bytes > 0.0 { latency + pace * bytes } else { Duration::ZERO }
+}
+
+/// A VM type, ready for estimates.
+#[derive(Clone, Debug)]
+pub(crate) struct Kind<'a> {
+    pub(crate) id: VmTypeId,
+    pub(crate) spec: &'a VmType,
+    pub(crate) send: Port,
+    pub(crate) receive: Port,
+    workflow: &'a Workflow,
+    column: Option<RuntimeColumn>,
+    latency: Duration,
+    store_read: Duration,
+    store_write: Duration,
+    local_read: Duration,
+    local_write: Duration,
+}
+
+impl<'a> Kind<'a> {
+    pub(crate) fn new(workflow: &'a Workflow, platform: &'a Platform, id: VmTypeId) -> Self {
+        let spec = platform.vm_type(id);
+        Self {
+            id,
+            spec,
+            send: Port::new(platform, spec.nic_up, spec.nvme_read),
+            receive: Port::new(platform, spec.nic_down, spec.nvme_write),
+            workflow,
+            column: workflow.runtime_column(&spec.name),
+            latency: platform.latency,
+            store_read: pace([platform.store_read, spec.ebs_read]),
+            store_write: pace([platform.store_write, spec.ebs_write]),
+            local_read: pace([spec.nvme_read]),
+            local_write: pace([spec.nvme_write]),
+        }
+    }
+
+    /// These types, and then the engine's own node if a task is light.
+    pub(crate) fn list(
+        workflow: &'a Workflow,
+        platform: &'a Platform,
+        types: impl IntoIterator<Item = VmTypeId>,
+    ) -> Vec<Self> {
+        let engine = workflow.tasks().any(|task| workflow.is_light(task)).then_some(VmTypeId::ENGINE_NODE);
+        types.into_iter().chain(engine).map(|id| Self::new(workflow, platform, id)).collect()
+    }
+
+    #[inline]
+    pub(crate) fn is_engine(&self) -> bool {
+        self.id == VmTypeId::ENGINE_NODE
+    }
+
+    /// How long a task computes here, if it can run here at all.
+    #[inline]
+    pub(crate) fn compute(&self, task: TaskId) -> Option<Duration> {
+        let tasks = self.workflow;
+        let fits = tasks.is_light(task) == self.is_engine() && self.spec.fits(tasks.cores(task), tasks.memory(task));
+        tasks.runtime_on(task, self.column, self.spec.speed).filter(|_| fits)
+    }
+
+    /// The read and write phases. `copy` is the wait for files from other VMs, while the store is being read.
+    #[inline]
+    pub(crate) fn io(&self, load: &Load, copy: Duration) -> Duration {
+        let read = flow_time(self.latency, self.store_read, load.store_in).max(copy + self.local_read * load.local_in);
+        read + flow_time(self.latency, self.store_write, load.store_out).max(self.local_write * load.local_out)
+    }
+}
+
+/// Why a task runs on none of `kinds`.
+pub(crate) fn misfit(workflow: &Workflow, kinds: &[Kind<'_>], task: TaskId) -> crate::ProblemError {
+    let allowed = kinds.iter().filter(|kind| kind.is_engine() == workflow.is_light(task));
+    crate::ProblemError::misfit(workflow, task, allowed.map(|kind| kind.spec))
+}

@@ -1,0 +1,22 @@
+//! What all list schedulers share.
+//!
+//! [`Costs`] estimates tasks and edges, [`ranks`] orders the tasks, and a [`Board`] finds each its place.
+
+mod board;
+mod calendar;
+mod costs;
+mod duplication;
+mod gaps;
+mod kind;
+mod offers;
+mod profile;
+pub(crate) mod ranks;
+pub(crate) mod waves;
+
+pub(crate) use board::{Board, Slot};
+pub(crate) use calendar::{Fit, Place};
+pub(crate) use costs::{Costs, KindId, launch_time};
+pub(crate) use duplication::{Helps, sole_entry};
+pub(crate) use kind::{Kind, Load, Port, flow_time, misfit};
+pub(crate) use offers::Offer;
+pub(crate) use profile::Need;

@@ -1,0 +1,194 @@
+//! When a task would be ready at each place, and how long it would hold its cores there.
+//!
+//! All VMs of a type make the same offer, except those that hold a parent's files, which can only do better.
+//! So a task has one offer for each type and at most one for each parent, however large the fleet.
+
+use squall_kernel::{Bytes, Duration, IdVec, Time};
+use squall_platform::{Sharing, Staging, VmId};
+use squall_workflow::TaskId;
+
+use super::board::Slot;
+use super::calendar::Place;
+use super::costs::{Costs, KindId};
+use super::kind::{Port, together};
+
+/// The terms on which a task can run at one place.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Offer {
+    pub(crate) place: Place,
+    pub(crate) kind: KindId,
+    pub(crate) ready: Time,
+    pub(crate) length: Duration,
+    /// The parent whose copy on the same VM it waits for.
+    pub(crate) awaits: Option<TaskId>,
+}
+
+/// A task that runs on every VM of some types.
+#[derive(Debug)]
+pub(super) struct Duplicated {
+    pub(super) task: TaskId,
+    pub(super) finish: IdVec<KindId, Option<Time>>,
+}
+
+/// The largest of some values, and the largest that comes from any other VM.
+#[derive(Clone, Copy, Debug, Default)]
+struct Worst {
+    value: Duration,
+    from: Option<VmId>,
+    other: Duration,
+}
+
+impl Worst {
+    #[inline]
+    fn with(self, (vm, value): (VmId, Duration)) -> Self {
+        if self.from == Some(vm) {
+            Self { value: self.value.max(value), ..self }
+        } else if value > self.value {
+            Self { value, from: Some(vm), other: self.value }
+        } else {
+            Self { other: self.other.max(value), ..self }
+        }
+    }
+
+    #[inline]
+    fn seen_from(self, vm: Option<VmId>) -> Duration {
+        if self.from == vm { self.other } else { self.value }
+    }
+}
+
+/// The offers for one task at a time.
+#[derive(Debug)]
+pub(super) struct Offers {
+    pub(super) list: Vec<Offer>,
+    /// The distinct receiving ports of the fleet. For each, the last arrival under push, or the longest copy under pull.
+    ports: Vec<(Port, Worst)>,
+    port_of: IdVec<KindId, usize>,
+    /// The VMs that hold inputs, and how much each holds.
+    homes: Vec<VmId>,
+    held: IdVec<VmId, Bytes>,
+}
+
+/// What is the same in all offers for a task.
+struct Inputs {
+    task: TaskId,
+    parents_done: Time,
+    total: Bytes,
+    /// The duplicated parent's first attempt, and the data that the task takes from it.
+    duplicated: Option<(Slot, Bytes)>,
+}
+
+impl Offers {
+    pub(super) fn new(costs: &Costs<'_>) -> Self {
+        let mut ports: Vec<Port> = costs.groups.iter().map(|group| group.kind.receive).collect();
+        ports.sort_unstable();
+        ports.dedup();
+        Self {
+            list: Vec::new(),
+            port_of: costs
+                .groups
+                .iter()
+                .map(|group| ports.partition_point(|&port| port < group.kind.receive))
+                .collect(),
+            ports: ports.into_iter().map(|port| (port, Worst::default())).collect(),
+            homes: Vec::new(),
+            held: IdVec::filled(Bytes::ZERO, costs.kind_of.len()),
+        }
+    }
+
+    /// Lists the offers for a task whose parents are placed: those of single VMs, then those of types.
+    pub(super) fn gather(
+        &mut self,
+        costs: &Costs<'_>,
+        slots: &IdVec<TaskId, Slot>,
+        duplicated: Option<&Duplicated>,
+        task: TaskId,
+    ) {
+        let inputs = self.survey(costs, slots, duplicated.map(|copies| copies.task), task);
+        let push = costs.platform.staging == Staging::Push;
+        let mut list = std::mem::take(&mut self.list);
+        list.clear();
+        // Under push, only the VM of the last input to arrive gains anything.
+        let gains = |&vm: &VmId| !push || self.ports[self.port_of[costs.kind_of[vm]]].1.from == Some(vm);
+        let first_copy = inputs.duplicated.map(|(slot, _)| slot.vm);
+        for vm in self.homes.iter().copied().filter(|&vm| gains(&vm) && Some(vm) != first_copy).chain(first_copy) {
+            list.extend(self.offer(costs, &inputs, duplicated, costs.kind_of[vm], Some(vm)));
+        }
+        list.extend(costs.groups.ids().filter_map(|kind| self.offer(costs, &inputs, duplicated, kind, None)));
+        self.list = list;
+    }
+
+    fn survey(
+        &mut self,
+        costs: &Costs<'_>,
+        slots: &IdVec<TaskId, Slot>,
+        copied: Option<TaskId>,
+        task: TaskId,
+    ) -> Inputs {
+        self.homes.drain(..).for_each(|vm| self.held[vm] = Bytes::ZERO);
+        let mut inputs = Inputs { task, parents_done: Time::ZERO, total: Bytes::ZERO, duplicated: None };
+        for (parent, volume) in costs.edges(task) {
+            let slot = slots[parent];
+            inputs.parents_done = inputs.parents_done.max(slot.finish);
+            if volume == Bytes::ZERO {
+                continue;
+            }
+            if Some(parent) == copied {
+                inputs.duplicated = Some((slot, volume));
+                continue;
+            }
+            if self.held[slot.vm] == Bytes::ZERO {
+                self.homes.push(slot.vm);
+            }
+            self.held[slot.vm] = together(costs.platform.sharing, self.held[slot.vm], volume);
+            inputs.total += volume;
+        }
+        for (port, worst) in &mut self.ports {
+            let transfer = |vm, volume| costs.transfer(volume, costs.kind(vm).send, *port);
+            *worst = if costs.platform.staging == Staging::Push {
+                let sent = costs.edges(task).filter(|&(parent, _)| Some(parent) != copied);
+                sent.map(|(parent, volume)| (slots[parent], volume))
+                    .map(|(slot, volume)| (slot.vm, slot.finish.elapsed() + transfer(slot.vm, volume)))
+                    .fold(Worst::default(), Worst::with)
+            } else {
+                self.homes.iter().map(|&vm| (vm, transfer(vm, self.held[vm]))).fold(Worst::default(), Worst::with)
+            };
+        }
+        inputs
+    }
+
+    #[inline(always)]
+    fn offer(
+        &self,
+        costs: &Costs<'_>,
+        inputs: &Inputs,
+        duplicated: Option<&Duplicated>,
+        kind: KindId,
+        vm: Option<VmId>,
+    ) -> Option<Offer> {
+        let push = costs.platform.staging == Staging::Push;
+        let (port, worst) = self.ports[self.port_of[kind]];
+        let (mut ready, mut awaits) = (inputs.parents_done, None);
+        let mut wait = worst.seen_from(vm);
+        let mut remote = inputs.total - vm.map_or(Bytes::ZERO, |vm| self.held[vm]);
+        if let (Some((first, volume)), Some(copies)) = (inputs.duplicated, duplicated) {
+            let transfer = costs.transfer(volume, costs.kind(first.vm).send, port);
+            let local = if vm == Some(first.vm) { Some(first.finish) } else { copies.finish[kind] };
+            if let Some(finish) = local.filter(|&finish| finish <= first.finish + transfer) {
+                (ready, awaits) = (ready.max(finish), Some(copies.task));
+            } else {
+                wait = wait.max(if push { first.finish.elapsed() + transfer } else { transfer });
+                remote += volume;
+            }
+        }
+        let copy = if push {
+            ready = ready.max(Time::ZERO + wait);
+            Duration::ZERO
+        } else if costs.platform.sharing == Sharing::MaxMin {
+            wait.max(costs.transfer(remote, Port::FREE, port))
+        } else {
+            wait
+        };
+        let length = costs.duration_with_copy(inputs.task, kind, copy)?;
+        Some(Offer { place: vm.map_or(Place::Any(kind), Place::Vm), kind, ready, length, awaits })
+    }
+}

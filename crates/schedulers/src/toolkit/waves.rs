@@ -1,0 +1,104 @@
+//! Planning in waves of tasks that do not depend on each other, as Min-Min and Max-Min do.
+//!
+//! Within a wave a task's offers never change; only the time from which each place is free does. A *lane* is a
+//! place as tasks with one need see it, and a task's earliest finish is the least, over its lanes, of
+//! `max(ready, free) + length`.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use squall_kernel::{Duration, Id, IdVec, Time, define_id};
+use squall_wms::Plan;
+use squall_workflow::TaskId;
+
+use super::board::Board;
+use super::calendar::{Fit, Place};
+use super::costs::Costs;
+use super::profile::Need;
+
+define_id!(
+    /// A lane of a wave.
+    pub(crate) LaneId
+);
+define_id!(
+    /// A task of a wave. They are numbered in input order.
+    pub(crate) Member
+);
+
+/// What one lane offers one task.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Term {
+    pub(crate) lane: LaneId,
+    pub(crate) ready: Time,
+    pub(crate) length: Duration,
+}
+
+/// Tasks whose parents are all placed.
+#[derive(Debug)]
+pub(crate) struct Wave<'w, 'a> {
+    board: &'w mut Board<'a>,
+    tasks: &'w [TaskId],
+    terms: Vec<Term>,
+    bounds: Vec<usize>,
+    lanes_at: FxHashMap<Place, SmallVec<[(Need, LaneId); 1]>>,
+    /// From when a task can be appended in each lane.
+    pub(crate) free: IdVec<LaneId, Time>,
+}
+
+impl<'w, 'a> Wave<'w, 'a> {
+    fn new(board: &'w mut Board<'a>, tasks: &'w [TaskId]) -> Self {
+        let mut lanes_at = FxHashMap::<Place, SmallVec<_>>::default();
+        let (mut terms, mut bounds, mut free) = (Vec::new(), vec![0], IdVec::default());
+        for &task in tasks {
+            for place in 0..board.offers(task).len() {
+                let offer = board.offers(task)[place];
+                let need = board.calendar.rounded(offer.kind, board.costs.need(task, offer.kind));
+                let lanes: &mut SmallVec<[(Need, LaneId); 1]> = lanes_at.entry(offer.place).or_default();
+                let lane = lanes.iter().find(|lane| lane.0 == need).map(|lane| lane.1).unwrap_or_else(|| {
+                    lanes.push((need, free.next_id()));
+                    free.push(board.calendar.clear_from(offer.place, need))
+                });
+                terms.push(Term { lane, ready: offer.ready, length: offer.length });
+            }
+            bounds.push(terms.len());
+        }
+        Self { board, tasks, terms, bounds, lanes_at, free }
+    }
+
+    pub(crate) fn members(&self) -> impl ExactSizeIterator<Item = Member> + use<> {
+        (0..self.tasks.len()).map(Member::from_index)
+    }
+
+    /// A task's lanes: those of single VMs, then those of types.
+    pub(crate) fn terms(&self, member: Member) -> &[Term] {
+        &self.terms[self.bounds[member.index()]..self.bounds[member.index() + 1]]
+    }
+
+    /// Appends a task where it finishes first.
+    pub(crate) fn place(&mut self, member: Member) {
+        let task = self.tasks[member.index()];
+        self.board.place(task, Fit::Append);
+        let vm = self.board.slot(task).vm;
+        for place in [Place::Vm(vm), Place::Any(self.board.costs.kind_of[vm])] {
+            for &(need, lane) in self.lanes_at.get(&place).into_iter().flatten() {
+                self.free[lane] = self.board.calendar.clear_from(place, need);
+            }
+        }
+    }
+}
+
+/// A key that sorts as lengths of time do, and is the same for those that differ only by rounding.
+#[inline]
+pub(crate) fn coarse(time: Duration) -> u64 {
+    // The last 12 of 52 bits are about 1e-12 of the value.
+    (time.seconds().to_bits() + (1 << 11)) >> 12
+}
+
+/// Plans wave after wave. `drain` must place every member of its wave.
+pub(crate) fn plan(costs: &Costs<'_>, drain: impl Fn(&mut Wave<'_, '_>)) -> Plan {
+    let mut board = Board::new(costs);
+    super::ranks::Levels::new(costs.workflow, costs.workflow.tasks()).iter().for_each(|tasks| match *tasks {
+        [task] => board.place(task, Fit::Append),
+        _ => drain(&mut Wave::new(&mut board, tasks)),
+    });
+    board.into_plan()
+}
