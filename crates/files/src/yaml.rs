@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use serde::de::DeserializeSeed;
 use serde::{Deserialize, Serialize};
-use serde_saphyr::{Budget, MessageFormatter, Options, UserMessageFormatter};
+use serde_saphyr::{Budget, Error, MessageFormatter, Options, UserMessageFormatter};
 
 use crate::error::InputError;
 use crate::source::Source;
@@ -13,6 +13,8 @@ use crate::text::did_you_mean;
 
 /// The deepest nesting that an input may have.
 pub const MAX_NESTING: usize = 64;
+/// How both parsers speak of brackets that nest too deeply.
+const RECURSION_LIMIT: &str = "recursion limit";
 
 impl Source {
     /// Whether the text starts as JSON does, and not as YAML in brackets such as `{a: 1}`.
@@ -45,7 +47,9 @@ impl Source {
         if error.is_eof() {
             return self.error_at(self.text.len(), "the JSON ends too early\nhelp: check that the file is whole");
         }
-        let message = if error.is_syntax() {
+        let message = if message.contains(RECURSION_LIMIT) {
+            too_deep()
+        } else if error.is_syntax() {
             format!("this is not valid JSON: {message}\nhelp: check the brackets, commas and quotes up to here")
         } else {
             with_remedy(message)
@@ -56,18 +60,17 @@ impl Source {
         self.error_at(before.and_then(|before| before.rfind('"')).unwrap_or(end), message)
     }
 
-    fn yaml_error(&self, error: &serde_saphyr::Error) -> InputError {
+    fn yaml_error(&self, error: &Error) -> InputError {
         let problem = UserMessageFormatter.format_message(error);
         let message = match error.original_error() {
-            serde_saphyr::Error::ExternalMessage { .. } => {
+            Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => too_deep(),
+            _ if problem.contains(RECURSION_LIMIT) => too_deep(),
+            Error::ExternalMessage { .. } => {
                 format!(
                     "this is not valid YAML: {problem}\nhelp: check the indentation, brackets and quotes up to here"
                 )
             }
-            serde_saphyr::Error::Budget { .. } | serde_saphyr::Error::AliasReplayLimitExceeded { .. } => format!(
-                "the YAML nests more than {MAX_NESTING} deep, or its aliases expand to far more than the file holds\n\
-                 help: nest less deeply, or write the repeated parts out"
-            ),
+            Error::Unexpected { expected, .. } => with_remedy(format_args!("wrong kind of value, expected {expected}")),
             _ => with_remedy(problem),
         };
         let Some(place) = error.location() else { return self.error(message) };
@@ -79,6 +82,13 @@ impl Source {
     fn line_start(&self, line: usize) -> usize {
         self.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum()
     }
+}
+
+fn too_deep() -> String {
+    format!(
+        "the file nests more than {MAX_NESTING} deep, or its aliases expand to far more than it holds\n\
+         help: nest less deeply, or write the repeated parts out"
+    )
 }
 
 /// Budgets grow with the text, so that a long file passes and a short one cannot expand without end.
@@ -138,8 +148,9 @@ fn in_plain_words(expected: &str) -> &str {
         "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number, zero or more",
         "i32" | "i64" => "a whole number",
         "f32" | "f64" => "a number",
-        "a sequence" => "a list",
-        _ if expected.starts_with("struct ") => "a map of keys and values",
+        "a sequence" | "sequence start" => "a list, as in `[a, b]`,",
+        "string scalar" | "scalar" => "a single value",
+        _ if expected.starts_with("struct ") || expected == "mapping start" => "a map of keys and values",
         _ => expected,
     }
 }

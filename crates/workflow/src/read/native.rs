@@ -198,7 +198,7 @@ struct Amounts<'a, Q>(Few<(Text<'a, true>, Q)>);
 
 impl<'de, Q: Quantity> Deserialize<'de> for Amounts<'de, Q> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        input.deserialize_map(AmountsVisitor(PhantomData))
+        input.deserialize_any(AmountsVisitor(PhantomData))
     }
 }
 

@@ -26,8 +26,8 @@ impl Builder {
         }
         let Resolver { implied, declared_parents, .. } = resolver;
 
-        let workflow =
-            Workflow::new(mem::take(&mut self.table)).map_err(|cycle| self.place(cycle.task).fault(cycle))?;
+        let workflow = Workflow::new(mem::take(&mut self.table))
+            .map_err(|cycle| self.place(cycle.task).fault_in(&[self.parents_key()], cycle))?;
         let already_ordered = count_ancestors(&workflow, &declared_parents, &implied);
         self.repairs.add(RepairKind::ImpliedEdge, implied.len() - already_ordered);
         let edges = workflow.edge_count() - already_ordered;
@@ -39,13 +39,25 @@ impl Builder {
             let name = self.task_names.name(task);
             let known = self.declared.iter().map(|&task| self.task_names.name(task));
             let help = suggestion(name, known, "declare that task, or remove this mention of it");
-            let key = if self.is_native() { "after" } else { "parents" };
+            let key = self.key_that_mentions(task);
             return Err(draft.place.fault_in(&[key], format_args!("no task has the id `{name}`\nhelp: {help}")));
         }
         if self.declared.is_empty() {
             return Err(Place::File.fault("the workflow has no tasks\nhelp: add at least one"));
         }
         Ok(())
+    }
+
+    fn parents_key(&self) -> &'static str {
+        if self.is_native() { "after" } else { "parents" }
+    }
+
+    fn key_that_mentions(&self, task: TaskName) -> &'static str {
+        match self.edges.iter().chain(&self.mirrored_edges).find(|edge| edge.0 == task || edge.1 == task) {
+            Some(&(child, _)) if child == task => "children",
+            Some(_) => self.parents_key(),
+            None => "id",
+        }
     }
 
     /// In the native format, files make edges, and what other formats have repaired is an error.
