@@ -1,1 +1,41 @@
-//! From YAML to a validated scenario, and its runs.
+//! From YAML to a validated scenario, and its runs. This crate prints nothing.
+//!
+//! There are three steps, and each may be shared by many of the next:
+//!
+//! 1. A [`Document`] holds the keys as they were written, and takes overrides.
+//! 2. A [`Resolver`] turns it into a [`Scenario`]. It reads or generates each workflow only once.
+//! 3. [`Scenario::prepare`] plans. The [`Prepared`] scenario runs any trial, on any thread.
+//!
+//! ```
+//! use squall_scenario::{Document, Resolver};
+//!
+//! let keys = serde_json::json!({"workflow": {"tasks": [{"id": "a", "runtime": "90s"}]}});
+//! let mut document = Document::from_value(keys, ".")?;
+//! document.set("fleet.m5d.large", 1)?;
+//! let prepared = Resolver::default().resolve(&document)?.prepare()?;
+//! assert_eq!(prepared.run(0)?.makespan.seconds(), 90.0);
+//! # Ok::<(), squall_scenario::ScenarioError>(())
+//! ```
+
+mod cache;
+mod document;
+mod error;
+mod fit;
+mod platforms;
+mod prepared;
+mod resolver;
+mod scenario;
+mod scheduler;
+mod spec;
+mod type_table;
+mod workflows;
+
+pub use document::Document;
+pub use error::ScenarioError;
+pub use platforms::{BUILT_IN_PLATFORMS, platform_to_value};
+pub use prepared::{Prepared, RunOptions};
+pub use resolver::Resolver;
+pub use scenario::{Scenario, WorkloadKind};
+pub use scheduler::SchedulerChoice;
+pub use spec::{MAX_VMS, schema};
+pub use workflows::LoadedWorkflow;

@@ -1,0 +1,129 @@
+//! Setting one key of a scenario's tree.
+
+use serde_json::{Map, Value, json};
+
+use crate::platforms::DEFAULT_PLATFORM;
+use crate::spec::{FLEET_BY_CORES, GENERATOR_KEYS, VM_TYPE_KEYS};
+
+/// Splits a dotted key. Where a user's own name is due, as in `fleet.m5d.large`, its dots are part of it.
+pub(super) fn split_key(key: &str) -> Vec<String> {
+    let parts: Vec<&str> = key.split('.').collect();
+    let name = match parts[..] {
+        ["fleet", "spot", _, ..] | ["failures", "spot_attempts", _, ..] => 2..parts.len(),
+        ["fleet" | "sweep", _, ..] => 1..parts.len(),
+        ["platform", "vm_types", _, ref rest @ ..] => {
+            2..3 + rest.iter().position(|part| VM_TYPE_KEYS.contains(part)).unwrap_or(rest.len())
+        }
+        _ => 0..1,
+    };
+    let owned = |parts: &[&str]| parts.iter().map(ToString::to_string).collect::<Vec<_>>();
+    [owned(&parts[..name.start]), vec![parts[name.clone()].join(".")], owned(&parts[name.end..])].concat()
+}
+
+/// Sets `path` in `section`, which is the value of the top-level key `path[0]`.
+pub(super) fn set(section: &mut Value, path: &[String], value: Value) -> Result<(), String> {
+    let path: Vec<&str> = path.iter().map(String::as_str).collect();
+    let mut node = section;
+    for depth in 1..path.len() {
+        let (parent, key) = (&path[..depth], path[depth]);
+        if !node.is_object() && !node.is_array() {
+            *node = long_form(parent, node.take());
+        }
+        node = match node {
+            Value::Object(map) => {
+                drop_rivals(parent, key, map);
+                map.entry(key).or_insert(Value::Null)
+            }
+            Value::Array(items) => {
+                let count = items.len();
+                key.parse().ok().and_then(|index: usize| items.get_mut(index)).ok_or_else(|| {
+                    format!(
+                        "`{}` is a list, and has no item `{key}`\n\
+                         help: it has {count}, numbered from 0; or set the whole list",
+                        parent.join(".")
+                    )
+                })?
+            }
+            _ => unreachable!("a long form is a map"),
+        };
+    }
+    *node = value;
+    Ok(())
+}
+
+/// The map that a shorthand stands for.
+fn long_form(path: &[&str], short: Value) -> Value {
+    match (path, short) {
+        (["platform"], Value::Null) => json!({"base": DEFAULT_PLATFORM}),
+        (_, Value::Null) => json!({}),
+        (["workflow"] | ["platform", "vm_types"], file) => json!({"file": file}),
+        (["platform"], base) => json!({"base": base}),
+        (["scheduler"], Value::String(name)) => json!({name: {}}),
+        (["failures", "crashes"], word) if word == "single" => json!({"single": true}),
+        (["failures", "attacks" | "preemptions"], rate) => json!({"rate": rate}),
+        (["failures", "spot_attempts"], count) => json!({"default": count}),
+        (["platform", "billing"], period) => json!({"period": period}),
+        (["platform", .., "nic"], rate) => json!({"up": rate, "down": rate}),
+        (["platform", .., "ebs" | "nvme" | "store"], rate) => json!({"read": rate, "write": rate}),
+        _ => json!({}),
+    }
+}
+
+/// Removes the keys that cannot stand beside a newly set one.
+fn drop_rivals(parent: &[&str], key: &str, map: &mut Map<String, Value>) {
+    if map.contains_key(key) {
+        return;
+    }
+    map.retain(|other, _| {
+        let other = other.as_str();
+        let is_rival = match (parent, key) {
+            (["workflow"], "file") => GENERATOR_KEYS.iter().any(|key| key == other),
+            (["workflow"], "generate") => other == "file",
+            (["platform"], "classic") => matches!(other, "base" | "vm_types"),
+            (["scheduler"] | ["failures", "noise"], _) => true,
+            (["failures", "crashes"], "mtbf") => other == "single",
+            (["fleet"], "spot" | "max_vm_cores") => false,
+            (["fleet"], "cores") => other != "spot" && !FLEET_BY_CORES.contains(&other),
+            (["fleet"], _) => FLEET_BY_CORES.contains(&other),
+            _ => false,
+        };
+        !is_rival
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(mut section: Value, key: &str, value: Value, wanted: Value) {
+        set(&mut section, &split_key(key), value).unwrap();
+        assert_eq!(section, wanted, "{key}");
+    }
+
+    #[test]
+    fn names_keep_their_dots() {
+        assert_eq!(split_key("fleet.m5d.large"), ["fleet", "m5d.large"]);
+        assert_eq!(split_key("fleet.spot.m5d.large"), ["fleet", "spot", "m5d.large"]);
+        assert_eq!(split_key("sweep.fleet.m5d.large"), ["sweep", "fleet.m5d.large"]);
+        assert_eq!(split_key("platform.vm_types.m5d.large.nic.up"), ["platform", "vm_types", "m5d.large", "nic", "up"]);
+        assert_eq!(split_key("failures.attacks.rate"), ["failures", "attacks", "rate"]);
+    }
+
+    #[test]
+    fn shorthands_expand() {
+        check(json!("aws-m5d"), "platform.switch", json!("1Gbps"), json!({"base": "aws-m5d", "switch": "1Gbps"}));
+        check(json!("fts"), "scheduler.fts.epsilon", json!(0.1), json!({"fts": {"epsilon": 0.1}}));
+        check(json!("a.xml"), "workflow.ccr", json!(2), json!({"file": "a.xml", "ccr": 2}));
+        let store = json!({"store": {"read": "2B/s", "write": "1B/s"}});
+        check(json!({"store": "1B/s"}), "platform.store.read", json!("2B/s"), store);
+    }
+
+    #[test]
+    fn a_key_replaces_its_rivals() {
+        let generated = json!({"generate": "montage", "tasks": 50, "ccr": 2});
+        check(generated, "workflow.file", json!("a.xml"), json!({"ccr": 2, "file": "a.xml"}));
+        check(json!({"big": 2, "spot": true}), "fleet.cores", json!(8), json!({"spot": true, "cores": 8}));
+        check(json!({"cores": 8}), "fleet.big", json!(2), json!({"big": 2}));
+        check(json!({"small": 1}), "fleet.big", json!(2), json!({"small": 1, "big": 2}));
+    }
+}

@@ -1,0 +1,228 @@
+//! A scenario as its user wrote it, with the origin of every key.
+
+mod edit;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
+use serde::de::value::MapDeserializer;
+use serde_json::{Value, json};
+use squall_files::{InputError, MAX_NESTING, Source};
+use squall_workflow::Format;
+
+use crate::spec::{Refusal, typed};
+
+/// The unchecked keys of a scenario. It is cheap to clone, so a sweep changes a copy for each point.
+#[derive(Clone, Debug)]
+pub struct Document {
+    source: Arc<Source>,
+    /// What paths in the source are relative to.
+    folder: Arc<Path>,
+    /// Whether the source is a workflow, and not a scenario.
+    bare: bool,
+    sections: IndexMap<String, Arc<Value>>,
+    /// The `inputs` and `tasks` written out in `workflow`. They stand apart, so that a sweep never copies them.
+    inline: Option<Arc<Value>>,
+    edits: Vec<Arc<Edit>>,
+}
+
+#[derive(Debug)]
+struct Edit {
+    path: Vec<String>,
+    origin: Origin,
+}
+
+#[derive(Debug)]
+enum Origin {
+    /// The text of a `--set`.
+    Setting(String),
+    /// Another key of the document, such as an axis of its sweep.
+    Key(Vec<String>),
+}
+
+impl Document {
+    /// Reads a scenario, or a workflow in any format, which becomes a scenario with every other key left out.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, InputError> {
+        Self::from_source(Source::read(path)?)
+    }
+
+    /// Like [`read`](Self::read), for text that is at hand.
+    pub fn from_source(source: Source) -> Result<Self, InputError> {
+        let bare = Format::of(&source).is_some();
+        let name = source.path.file_name().unwrap_or_default().to_string_lossy();
+        let tree = if bare { json!({"workflow": name}) } else { source.parse()? };
+        let folder = source.path.parent().unwrap_or(Path::new("")).into();
+        Self::new(tree, source, folder, bare)
+    }
+
+    /// A scenario built in code, whose paths are relative to `folder`.
+    pub fn from_value(tree: Value, folder: impl AsRef<Path>) -> Result<Self, InputError> {
+        Self::new(tree, Source::from_text("scenario", ""), folder.as_ref().into(), false)
+    }
+
+    fn new(tree: Value, source: Source, folder: Arc<Path>, bare: bool) -> Result<Self, InputError> {
+        let Value::Object(mut tree) = tree else {
+            return Err(source.error(
+                "this is neither a scenario nor a workflow in a known format\n\
+                 help: a scenario is a map with the key `workflow`; `squall init` writes one",
+            ));
+        };
+        let inline = tree.get_mut("workflow").and_then(take_inline);
+        let sections = tree.into_iter().map(|(key, value)| (key, Arc::new(value))).collect();
+        Ok(Self { source: Arc::new(source), folder, bare, sections, inline, edits: Vec::new() })
+    }
+
+    /// Applies the argument of a `--set`: `key.path=value`, with the value in YAML.
+    pub fn apply(&mut self, setting: &str) -> Result<(), InputError> {
+        let refuse = |message: &str| InputError::new(format!("--set {setting}"), message);
+        let (key, text) = setting.split_once('=').filter(|(_, text)| !text.trim().is_empty()).ok_or_else(|| {
+            refuse("this setting has no value\nhelp: write it like `scheduler=heft`; the value `null` removes a key")
+        })?;
+        let value = Source::from_text("", text).parse().map_err(|error| refuse(error.message()))?;
+        self.edit(key.trim(), value, Origin::Setting(setting.into()))
+    }
+
+    /// Sets a dotted key as `--set` does: a path in `value` is relative to the working folder.
+    ///
+    /// Setting a key below a shorthand expands the shorthand, and null stands for a key that is left out.
+    pub fn set(&mut self, key: &str, value: impl Into<Value>) -> Result<(), InputError> {
+        let value = value.into();
+        let setting = format!("{key}={}", value.as_str().map_or_else(|| value.to_string(), String::from));
+        self.edit(key, value, Origin::Setting(setting))
+    }
+
+    /// Sets a dotted key to a value that is written at `origin`, such as `["sweep", "fleet.big"]`.
+    /// Errors point there, and paths are relative to whatever holds that key.
+    pub fn set_from(&mut self, key: &str, value: Value, origin: &[impl AsRef<str>]) -> Result<(), InputError> {
+        self.edit(key, value, Origin::Key(origin.iter().map(|step| step.as_ref().into()).collect()))
+    }
+
+    fn edit(&mut self, key: &str, value: Value, origin: Origin) -> Result<(), InputError> {
+        let edit = Arc::new(Edit { path: edit::split_key(key), origin });
+        let path = &edit.path;
+        self.edits.push(edit.clone());
+        if path.len() > MAX_NESTING || path.iter().any(String::is_empty) {
+            return Err(self.error_at(path, "this is not a key\nhelp: write it like `failures.attacks.rate`"));
+        }
+        let section = Arc::make_mut(self.sections.entry(path[0].clone()).or_default());
+        if path[0] == "workflow" {
+            let changes_source =
+                path.get(1).is_none_or(|key| matches!(&**key, "tasks" | "inputs" | "file" | "generate"));
+            if let Some(inline) = self.inline.take_if(|_| changes_source)
+                && path.get(1).is_some_and(|key| key == "tasks" || key == "inputs")
+            {
+                merge(section, &inline);
+            }
+        }
+        let done = edit::set(section, path, value);
+        if path[0] == "workflow" {
+            self.inline = take_inline(section).or(self.inline.take());
+        }
+        done.map_err(|message| self.error_at(path, message))
+    }
+
+    /// The value of a top-level key, unless it is left out or null.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.sections.get(key).map(|value| &**value).filter(|value| !value.is_null())
+    }
+
+    /// Reads a top-level key as a type. An error points at the key inside it that is at fault.
+    pub fn parse<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, InputError> {
+        let parsed = self.get(key).map(typed).transpose();
+        parsed.map_err(|refusal| self.refuse(refusal.under(key)))
+    }
+
+    /// Reads all keys as a type.
+    pub(crate) fn parse_all<T: DeserializeOwned>(&self) -> Result<T, InputError> {
+        let entries = self.sections.iter().map(|(key, value)| (key.as_str(), &**value));
+        typed(MapDeserializer::<_, serde_json::Error>::new(entries)).map_err(|refusal| self.refuse(refusal))
+    }
+
+    /// The keys as they now stand, with paths as they were written.
+    pub fn to_value(&self) -> Value {
+        let mut tree: Value = self.sections.iter().map(|(key, value)| (key.clone(), Value::clone(value))).collect();
+        if let Some(inline) = &self.inline {
+            merge(&mut tree["workflow"], inline);
+        }
+        tree
+    }
+
+    /// The file that this came from, if any.
+    pub fn file(&self) -> Option<&Path> {
+        (self.bare || !self.source.text.is_empty()).then_some(&self.source.path)
+    }
+
+    /// Whether that file is a workflow, and not a scenario.
+    pub fn is_bare_workflow(&self) -> bool {
+        self.bare
+    }
+
+    /// An error at a key: in the file, or in the setting that last changed that key.
+    pub fn error_at(&self, path: &[impl AsRef<str>], message: impl Display) -> InputError {
+        let path: Vec<&str> = path.iter().map(AsRef::as_ref).collect();
+        let overlaps =
+            |edit: &[String], path: &[&str]| !path.is_empty() && edit.iter().zip(path).all(|(ours, step)| ours == step);
+        match self.origin(path, overlaps) {
+            Err(setting) => InputError::new(format!("--set {setting}"), message),
+            Ok(_) if self.bare => self.source.error(message),
+            Ok(path) => self.source.error_at_key(&path, message),
+        }
+    }
+
+    /// Where a `file` that is named at the key `path` is.
+    pub fn locate(&self, path: &[&str], file: impl AsRef<Path>) -> PathBuf {
+        if self.is_set(path) { file.as_ref().into() } else { self.folder.join(file) }
+    }
+
+    fn is_set(&self, path: &[&str]) -> bool {
+        self.origin(path.to_vec(), |edit, path| path.get(..edit.len()).is_some_and(|start| edit == start)).is_err()
+    }
+
+    /// Follows the edits that `touch` a key back to a key of the source, or else to a setting.
+    fn origin<'a>(
+        &'a self,
+        path: Vec<&'a str>,
+        touch: impl Fn(&[String], &[&str]) -> bool,
+    ) -> Result<Vec<&'a str>, &'a str> {
+        self.edits.iter().rev().try_fold(path, |path, edit| match &edit.origin {
+            _ if !touch(&edit.path, &path) => Ok(path),
+            Origin::Setting(setting) => Err(setting.as_str()),
+            Origin::Key(key) => Ok(key.iter().map(String::as_str).collect()),
+        })
+    }
+
+    /// The text of the workflow, if that is what this document was read from.
+    pub(crate) fn workflow_source(&self) -> Option<&Arc<Source>> {
+        (self.bare && !self.is_set(&["workflow", "file"])).then_some(&self.source)
+    }
+
+    /// A copy that places errors as well, but lets go of a bare workflow's text, which may be long.
+    pub(crate) fn for_errors(&self) -> Self {
+        let source = if self.bare { Arc::new(Source::from_text(&self.source.path, "")) } else { self.source.clone() };
+        Self { source, ..self.clone() }
+    }
+
+    pub(crate) fn refuse(&self, refusal: Refusal) -> InputError {
+        self.error_at(&refusal.path, refusal.message)
+    }
+
+    pub(crate) fn inline_tasks(&self) -> Option<&Arc<Value>> {
+        self.inline.as_ref()
+    }
+}
+
+/// Takes the tasks out of a `workflow` section that lists them, as a native workflow.
+fn take_inline(section: &mut Value) -> Option<Arc<Value>> {
+    let map = section.as_object_mut().filter(|map| map.get("tasks").is_some_and(Value::is_array))?;
+    Some(Arc::new(["inputs", "tasks"].into_iter().filter_map(|key| map.shift_remove_entry(key)).collect()))
+}
+
+/// Copies the keys of one map into another.
+pub(crate) fn merge(into: &mut Value, from: &Value) {
+    for (key, value) in from.as_object().into_iter().flatten() {
+        into[key] = value.clone();
+    }
+}

@@ -1,0 +1,106 @@
+//! Checking that every task can run somewhere.
+
+use std::cmp::Reverse;
+
+use squall_platform::VmType;
+use squall_wms::Setup;
+use squall_workflow::{RuntimeColumn, TaskId, TaskTable};
+
+use crate::spec::{Refusal, unknown_name};
+
+/// A VM type that a task might be given.
+struct Candidate<'a> {
+    vm_type: &'a VmType,
+    column: Option<RuntimeColumn>,
+}
+
+impl Candidate<'_> {
+    fn holds(&self, tasks: &TaskTable, task: TaskId) -> bool {
+        self.vm_type.fits(tasks.cores(task), tasks.memory(task))
+    }
+
+    fn has_runtime(&self, tasks: &TaskTable, task: TaskId) -> bool {
+        tasks.runtime_on(task, self.column, 1.0).is_some()
+    }
+}
+
+/// Refuses a task that no VM can run, and returns warnings about names that match nothing.
+pub(crate) fn check(tasks: &TaskTable, setup: &Setup) -> Result<Vec<String>, Refusal> {
+    let platform = &setup.platform;
+    let candidate = |vm_type| Candidate { vm_type, column: tasks.runtime_column(&vm_type.name) };
+    let mut in_use: Vec<_> = setup.fleet.iter().map(|machine| machine.vm_type).collect();
+    if in_use.is_empty() {
+        in_use.extend(platform.vm_types.ids());
+    }
+    in_use.sort_by_key(|&id| (Reverse(platform.vm_types[id].cores), id));
+    in_use.dedup();
+    let fleet: Vec<_> = in_use.iter().map(|&id| candidate(&platform.vm_types[id])).collect();
+    let engine_node = [candidate(&platform.engine_node)];
+
+    let mut warnings = unknown_columns(tasks, setup, &fleet)?;
+    for task in tasks.tasks() {
+        let candidates = if tasks.is_light(task) { &engine_node[..] } else { &fleet };
+        if !candidates.iter().any(|candidate| candidate.holds(tasks, task) && candidate.has_runtime(tasks, task)) {
+            return Err(explain(tasks, task, candidates, setup));
+        }
+    }
+    for category in setup.rules.spot_attempts_by_category.keys() {
+        if tasks.category_names().all(|known| known != category) {
+            warnings.push(format!("`failures.spot_attempts` names the category `{category}`, which no task has"));
+        }
+    }
+    Ok(warnings)
+}
+
+/// Runtimes for a type that the platform lacks do no harm, unless a type in use goes without: that is a slip.
+fn unknown_columns(tasks: &TaskTable, setup: &Setup, fleet: &[Candidate<'_>]) -> Result<Vec<String>, Refusal> {
+    let names = setup.platform.vm_types.iter().chain([&setup.platform.engine_node]).map(|vm_type| &*vm_type.name);
+    let known: std::collections::HashSet<_> =
+        names.clone().filter(|name| tasks.runtime_column(name).is_some()).collect();
+    let Some(unknown) = tasks.runtime_columns().find(|name| !known.contains(name)) else { return Ok(Vec::new()) };
+    let goes_without = |task| fleet.iter().any(|candidate| !candidate.has_runtime(tasks, task));
+    match tasks.tasks().find(|&task| !tasks.task(task).runtimes_by_type.is_empty() && goes_without(task)) {
+        Some(_) => {
+            let problem = unknown_name("VM type", unknown, names.take(setup.platform.vm_types.len()));
+            Err(Refusal::at(&["workflow"], format_args!("the workflow gives runtimes for an {problem}")))
+        }
+        None => {
+            Ok(vec![format!("the workflow gives runtimes for VM types that the platform lacks, such as `{unknown}`")])
+        }
+    }
+}
+
+fn explain(tasks: &TaskTable, task: TaskId, candidates: &[Candidate<'_>], setup: &Setup) -> Refusal {
+    let name = tasks.name(task);
+    if let Some(Candidate { vm_type, .. }) = candidates.iter().find(|candidate| candidate.holds(tasks, task)) {
+        let message = match tasks.task(task).runtimes_by_type {
+            [] => format!(
+                "task `{name}` has no runtime\n\
+                 help: set `workflow.default_runtime`, as in `--set workflow.default_runtime=60s`"
+            ),
+            _ => format!(
+                "task `{name}` has no runtime on any VM type that can hold it\nhelp: give it one for `{}`",
+                vm_type.name
+            ),
+        };
+        return Refusal::at(&["workflow"], message);
+    }
+    let (key, place, remedy): (&[_], _, _) = if tasks.is_light(task) {
+        (&["platform", "engine_node"], "the engine's own node", "enlarge `platform.engine_node`")
+    } else if setup.fleet.is_empty() {
+        (&["platform"], "the largest VM type", "add a larger VM type")
+    } else {
+        (&["fleet"], "the fleet's largest VM", "add a larger VM to the fleet")
+    };
+    let (cores, memory) = (tasks.cores(task), tasks.memory(task));
+    let types = candidates.iter().map(|candidate| candidate.vm_type);
+    let (needs, vm_type, has, limit) = match types.filter(|kind| kind.cores >= cores).max_by_key(|kind| kind.memory) {
+        Some(kind) => (format!("{memory} of memory"), kind, kind.memory.unwrap_or_default().to_string(), "memory"),
+        None => (format!("{cores} cores"), candidates[0].vm_type, candidates[0].vm_type.cores.to_string(), "cores"),
+    };
+    let message = format!(
+        "task `{name}` needs {needs}, but {place}, `{}`, has {has}\nhelp: {remedy}, or lower the task's `{limit}`",
+        vm_type.name
+    );
+    Refusal::at(key, message)
+}

@@ -1,0 +1,180 @@
+//! Building a platform from its keys, its base and its files.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+use squall_files::{InputError, Source};
+use squall_platform::{Platform, VmType};
+
+use crate::cache::Cache;
+use crate::document::Document;
+use crate::spec::{FLEET_BY_CORES, Form, PlatformSpec, VmTypeSpec, typed, unknown_name, without_nulls};
+use crate::type_table;
+
+/// The platforms that need no file: each one's name and YAML.
+pub const BUILT_IN_PLATFORMS: &[(&str, &str)] = &[
+    ("aws-m5d", include_str!("../../../platforms/aws-m5d.yaml")),
+    ("aws-m4", include_str!("../../../platforms/aws-m4.yaml")),
+    ("classic", include_str!("../../../platforms/classic.yaml")),
+];
+
+/// The platform of a scenario that names none.
+pub(crate) const DEFAULT_PLATFORM: &str = "aws-m5d";
+const MAX_PLATFORM_BYTES: u64 = 64 << 20;
+const MAX_BASES: usize = 16;
+
+/// A platform as the keys of a platform file, with no base and every quantity exact.
+pub fn platform_to_value(platform: &Platform) -> Value {
+    without_nulls(&PlatformSpec::from(platform))
+}
+
+/// A platform, and the files that it came from.
+#[derive(Clone, Debug)]
+pub(crate) struct LoadedPlatform {
+    pub platform: Platform,
+    pub files: Vec<PathBuf>,
+}
+
+/// Where the keys of a platform are written.
+#[derive(Clone, Copy)]
+enum Home<'a> {
+    Scenario(&'a Document),
+    /// A file, and how many bases lead to it.
+    File(&'a Source, usize),
+}
+
+impl Home<'_> {
+    fn error_at(self, path: &[&str], message: impl std::fmt::Display) -> InputError {
+        match self {
+            Self::Scenario(document) => document.error_at(&[&["platform"], path].concat(), message),
+            Self::File(source, _) => source.error_at_key(path, message),
+        }
+    }
+
+    fn locate(self, path: &[&str], file: impl AsRef<Path>) -> PathBuf {
+        match self {
+            Self::Scenario(document) => document.locate(&[&["platform"], path].concat(), file),
+            Self::File(source, _) => source.path.with_file_name("").join(file),
+        }
+    }
+}
+
+/// Builds platforms, and remembers the files that scenarios name.
+#[derive(Debug)]
+pub(crate) struct Platforms {
+    bases: Cache<PathBuf, Arc<LoadedPlatform>>,
+    type_files: Cache<PathBuf, Arc<IndexMap<String, VmTypeSpec>>>,
+}
+
+impl Platforms {
+    pub(crate) fn new() -> Self {
+        const MAX_TYPES_KEPT: usize = 1_000_000;
+        Self {
+            bases: Cache::new(MAX_TYPES_KEPT, |loaded| loaded.platform.vm_types.len()),
+            type_files: Cache::new(MAX_TYPES_KEPT, |types| types.len()),
+        }
+    }
+
+    pub(crate) fn load(&self, spec: &PlatformSpec, document: &Document) -> Result<LoadedPlatform, InputError> {
+        self.build(spec, Home::Scenario(document))
+    }
+
+    fn build(&self, spec: &PlatformSpec, home: Home<'_>) -> Result<LoadedPlatform, InputError> {
+        let LoadedPlatform { platform, mut files } = match spec.base.as_deref().or(spec.classic.map(|_| "classic")) {
+            Some(base) => self.base(base, home)?,
+            None => LoadedPlatform { platform: Platform::new([]), files: Vec::new() },
+        };
+        let mut platform = spec.apply_settings(platform);
+        let mut types = std::mem::take(&mut platform.vm_types).into_vec();
+        if let Some(count) = spec.classic {
+            types = (0..count.0).map(|number| VmType { name: format!("p{number}"), ..types[0].clone() }).collect();
+        }
+        let given = spec.vm_types.clone().map(Form::into_long).unwrap_or_default();
+        let mut from_file = Arc::default();
+        if let Some(file) = given.file {
+            let path = home.locate(&["vm_types", "file"], file);
+            from_file = self.type_files.get_or_make(path.clone(), || read_types(&path).map(Arc::new))?;
+            files.push(path);
+        }
+        let types = merge_types(types, spec.every_type.as_ref(), from_file.iter().chain(&given.named));
+        check_types(&types, home)?;
+        platform.vm_types = types.into();
+        Ok(LoadedPlatform { platform, files })
+    }
+
+    fn base(&self, name: &str, home: Home<'_>) -> Result<LoadedPlatform, InputError> {
+        let built_in = BUILT_IN_PLATFORMS.iter().find(|(known, _)| *known == name);
+        // A built-in platform is kept under a path that no file can have.
+        let path = built_in.map_or_else(|| home.locate(&["base"], name), |_| format!("\0{name}").into());
+        let depth = if let Home::File(_, depth) = home { depth + 1 } else { 0 };
+        let load = || {
+            let source = match built_in {
+                Some((name, text)) => Source::from_text(name, *text),
+                None if !name.contains(['.', '/', '\\']) && !path.exists() => {
+                    let names = BUILT_IN_PLATFORMS.iter().map(|(name, _)| *name);
+                    return Err(home.error_at(&["base"], unknown_name("built-in platform", name, names)));
+                }
+                None => Source::read_at_most(&path, MAX_PLATFORM_BYTES)?,
+            };
+            let mut loaded = self.build(&parse(&source)?, Home::File(&source, depth))?;
+            loaded.files.extend(built_in.is_none().then_some(source.path));
+            Ok(loaded)
+        };
+        match depth {
+            0 => self.bases.get_or_make(path.clone(), || load().map(Arc::new)).map(Arc::unwrap_or_clone),
+            // Bases of bases skip the cache, where a loop of them would wait for itself.
+            1..MAX_BASES => load(),
+            _ => Err(home.error_at(&["base"], "the platform is its own base\nhelp: break the loop of `base` keys")),
+        }
+    }
+}
+
+fn parse<T: serde::de::DeserializeOwned>(source: &Source) -> Result<T, InputError> {
+    typed(source.parse::<Value>()?).map_err(|refusal| source.error_at_key(&refusal.path, refusal.message))
+}
+
+fn read_types(path: &Path) -> Result<IndexMap<String, VmTypeSpec>, InputError> {
+    let source = Source::read_at_most(path, MAX_PLATFORM_BYTES)?;
+    let name = path.to_string_lossy().to_lowercase();
+    let is_table = [".csv", ".tsv"].iter().any(|extension| name.trim_end_matches(".gz").ends_with(extension));
+    if is_table { type_table::read(&source) } else { parse(&source) }
+}
+
+/// Adds and changes types. One that is never given cores has none.
+fn merge_types<'a>(
+    types: Vec<VmType>,
+    every_type: Option<&VmTypeSpec>,
+    given: impl Iterator<Item = (&'a String, &'a VmTypeSpec)>,
+) -> Vec<VmType> {
+    let with_shared_keys = |mut vm_type: VmType| {
+        every_type.inspect(|spec| spec.apply(&mut vm_type));
+        vm_type
+    };
+    let mut types: IndexMap<_, _> = types.into_iter().map(|kind| (kind.name.clone(), with_shared_keys(kind))).collect();
+    for (name, spec) in given {
+        spec.apply(types.entry(name.clone()).or_insert_with(|| with_shared_keys(VmType::new(name, 0))));
+    }
+    types.into_values().collect()
+}
+
+fn check_types(types: &[VmType], home: Home<'_>) -> Result<(), InputError> {
+    if types.is_empty() {
+        let message = "the platform has no VM types\nhelp: add `vm_types`, or start from `base: aws-m5d`";
+        return Err(home.error_at(&["vm_types"], message));
+    }
+    for VmType { name, cores, .. } in types {
+        let message = if *cores == 0 {
+            let known = types.iter().filter(|other| other.cores > 0).map(|other| &other.name);
+            let close = squall_files::did_you_mean(name, known).map(|close| format!(", or did you mean `{close}`?"));
+            format!("VM type `{name}` has no `cores`\nhelp: add that key{}", close.unwrap_or_default())
+        } else if name == "spot" || FLEET_BY_CORES.contains(&&**name) {
+            format!("`{name}` is a key of the fleet, so no VM type can have that name\nhelp: rename the type")
+        } else {
+            continue;
+        };
+        return Err(home.error_at(&["vm_types", name], message));
+    }
+    Ok(())
+}

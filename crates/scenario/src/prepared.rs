@@ -1,0 +1,157 @@
+//! A planned scenario, and its runs.
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+
+use squall_failure::{Faults, NoFaults};
+use squall_files::Source;
+use squall_kernel::Duration;
+use squall_schedulers::{ProblemError, Prospect, SchedulerError, Strategy, lower_bound, read_plan};
+use squall_trace::Sink;
+use squall_wms::{Backend, Dag, Plan, Run, RunError, RunResult};
+
+use crate::error::ScenarioError;
+use crate::scenario::{Scenario, WorkloadKind};
+use crate::scheduler::blame;
+
+/// A scenario whose planning is done. Any number of threads may run it at once.
+#[derive(Debug)]
+pub struct Prepared {
+    scenario: Scenario,
+    strategy: Strategy,
+    lower_bound: OnceLock<Option<Duration>>,
+    fault_free: OnceLock<RunResult>,
+}
+
+/// How one run differs from a plain simulation of trial 0.
+#[derive(Default)]
+pub struct RunOptions<'a> {
+    /// Whose luck it meets.
+    pub trial: u64,
+    /// Luck of the caller's choosing, in place of the trial's.
+    pub faults: Option<&'a mut dyn Faults>,
+    /// Where its records go.
+    pub sink: Option<&'a mut dyn Sink>,
+    /// What runs its attempts, in place of the simulated platform.
+    pub backend: Option<&'a mut dyn Backend>,
+    /// Stops it when set.
+    pub interrupt: Option<&'a AtomicBool>,
+}
+
+impl RunOptions<'_> {
+    /// A plain simulation of this trial.
+    pub fn trial(trial: u64) -> Self {
+        Self { trial, ..Self::default() }
+    }
+}
+
+impl Scenario {
+    /// Plans, once for all trials.
+    pub fn prepare(self) -> Result<Prepared, ScenarioError> {
+        let choice = &self.scheduler;
+        let strategy = match (&choice.plan_file, self.problem()) {
+            (Some(file), Some(problem)) => Ok(Strategy::Plan(read_plan(&Source::read(file)?, problem)?)),
+            (Some(_), None) => Err(SchedulerError::NeedsDag { scheduler: choice.name.clone() }),
+            (None, _) => {
+                let prospect = Prospect { workflow: self.workload.dag(), setup: &self.setup, streams: self.streams(0) };
+                self.registry.build(&choice.name, &choice.options, prospect)
+            }
+        };
+        let strategy = strategy.map_err(|error| blame(error, &self.document))?;
+        tracing::debug!(
+            scheduler = choice.name,
+            attempts = strategy.plan().map(|plan| plan.attempts.len()),
+            "prepared"
+        );
+        let prepared = self.with_strategy(strategy);
+        if prepared.scenario.faults.needs_fault_free_run() {
+            prepared.fault_free()?;
+        }
+        Ok(prepared)
+    }
+
+    /// Takes a strategy that was made elsewhere, such as the plan of a scenario that differs only in its faults.
+    pub fn with_strategy(self, strategy: Strategy) -> Prepared {
+        Prepared { scenario: self, strategy, lower_bound: OnceLock::new(), fault_free: OnceLock::new() }
+    }
+}
+
+impl Prepared {
+    /// The scenario.
+    pub fn scenario(&self) -> &Scenario {
+        &self.scenario
+    }
+
+    /// What the scheduler prepared.
+    pub fn strategy(&self) -> &Strategy {
+        &self.strategy
+    }
+
+    /// The plan, if the scheduler is static.
+    pub fn plan(&self) -> Option<&Plan> {
+        self.strategy.plan()
+    }
+
+    /// A makespan that no scheduler can beat with the estimated runtimes, if the workload is a DAG.
+    pub fn lower_bound(&self) -> Option<Duration> {
+        *self.lower_bound.get_or_init(|| lower_bound(self.scenario.problem()?).ok())
+    }
+
+    /// The run with no fault and no noise. It is simulated once.
+    pub fn fault_free(&self) -> Result<&RunResult, ScenarioError> {
+        if let Some(result) = self.fault_free.get() {
+            return Ok(result);
+        }
+        let result = self.run_with(RunOptions { faults: Some(&mut NoFaults), ..RunOptions::default() })?;
+        Ok(self.fault_free.get_or_init(|| result))
+    }
+
+    /// The luck of one trial.
+    pub fn faults(&self, trial: u64) -> Result<impl Faults + Send + '_, ScenarioError> {
+        let model = &self.scenario.faults;
+        let makespan = if model.needs_fault_free_run() { Some(self.fault_free()?.makespan) } else { None };
+        Ok(model.trial(self.scenario.streams(trial), makespan))
+    }
+
+    /// Simulates one trial.
+    pub fn run(&self, trial: u64) -> Result<RunResult, ScenarioError> {
+        self.run_with(RunOptions::trial(trial))
+    }
+
+    /// Runs once, with a sink, a backend or faults of the caller's.
+    pub fn run_with(&self, options: RunOptions<'_>) -> Result<RunResult, ScenarioError> {
+        let RunOptions { trial, faults, sink, backend, interrupt } = options;
+        let Scenario { setup, workload, scheduler: choice, .. } = &self.scenario;
+        let mut drawn;
+        let faults: Option<&mut dyn Faults> = match faults {
+            Some(faults) => Some(faults),
+            None if self.scenario.faults.is_fault_free() => None,
+            None => {
+                drawn = self.faults(trial)?;
+                Some(&mut drawn)
+            }
+        };
+        let failed = |cause| ScenarioError::Scheduler(SchedulerError::Failed { scheduler: choice.name.clone(), cause });
+        let mut scheduler = self.strategy.scheduler(&choice.name).map_err(failed)?;
+        let (sink, backend) = (sink.map(|sink| sink as _), backend.map(|backend| backend as _));
+        let result = match workload {
+            WorkloadKind::Dag(workflow) => {
+                let run = Run { faults, sink, backend, interrupt, ..Run::new(setup, workflow.table()) };
+                squall_wms::run(run, &mut Dag::new(workflow), &mut *scheduler)
+            }
+        };
+        result.map_err(|error| self.blame(error))
+    }
+
+    /// Sorts a run's error by who can mend it.
+    fn blame(&self, error: RunError) -> ScenarioError {
+        let key = match &error {
+            RunError::Decision { .. } | RunError::Stalled { .. } if self.plan().is_some() => "scheduler",
+            RunError::Scheduler { cause, .. } if cause.is::<ProblemError>() => "fleet",
+            RunError::Task(_) => "workflow",
+            RunError::TimeOverflow => "platform",
+            _ => return ScenarioError::Run(error),
+        };
+        self.scenario.document.error_at(&[key], error).into()
+    }
+}

@@ -1,0 +1,216 @@
+//! From a document to a scenario.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use squall_failure::{Crashes, FaultModel};
+use squall_files::InputError;
+use squall_kernel::Duration;
+use squall_platform::{Platform, Staging};
+use squall_schedulers::{ProblemError, Registry, least_makespan};
+use squall_wms::Setup;
+
+use crate::document::Document;
+use crate::fit;
+use crate::platforms::{DEFAULT_PLATFORM, LoadedPlatform, Platforms};
+use crate::scenario::{Scenario, WorkloadKind};
+use crate::scheduler::{DEFAULT_SCHEDULER, SchedulerChoice};
+use crate::spec::{Deadline, FleetSpec, Form, Refusal, ScenarioSpec, WorkflowOrigin, WorkflowSpec};
+use crate::workflows::{LoadedWorkflow, Workflows};
+
+const DEFAULT_SEED: u64 = 1;
+
+/// Turns documents into scenarios. Threads may share one.
+///
+/// It keeps the workflows and platform files that it used last, so it does not see later changes to those files.
+#[derive(Debug)]
+pub struct Resolver {
+    registry: Arc<Registry>,
+    platforms: Platforms,
+    workflows: Workflows,
+}
+
+/// A resolver with the built-in schedulers.
+impl Default for Resolver {
+    fn default() -> Self {
+        Self::new(Registry::built_in())
+    }
+}
+
+/// A scenario but for its workload.
+struct Checked {
+    spec: ScenarioSpec,
+    workflow: WorkflowSpec,
+    setup: Setup,
+    platform_files: Vec<PathBuf>,
+    fleet: Option<FleetSpec>,
+    scheduler: SchedulerChoice,
+    faults: FaultModel,
+}
+
+impl Resolver {
+    /// A resolver whose scenarios can name these schedulers.
+    pub fn new(registry: Registry) -> Self {
+        Self { registry: Arc::new(registry), platforms: Platforms::new(), workflows: Workflows::new() }
+    }
+
+    /// The schedulers that scenarios can name.
+    pub fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
+    /// Finds every fault that shows without reading or generating the workflow.
+    pub fn check(&self, document: &Document) -> Result<(), InputError> {
+        match self.checked(document)?.workflow.origin {
+            WorkflowOrigin::File(path) if document.workflow_source().is_none() => {
+                path.metadata().map(drop).map_err(|cause| InputError::unreadable(path, &cause))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The platform alone.
+    pub fn platform(&self, document: &Document) -> Result<Platform, InputError> {
+        Ok(self.load_platform(&document.parse_all()?, document)?.platform)
+    }
+
+    /// The workflow alone, which need not be fit to run.
+    pub fn workflow(&self, document: &Document) -> Result<LoadedWorkflow, InputError> {
+        let spec: ScenarioSpec = document.parse_all()?;
+        let workflow = WorkflowSpec::of(document).map_err(|refusal| document.refuse(refusal))?;
+        let platform = self.load_platform(&spec, document)?.platform;
+        self.workflows.load(&workflow, &platform, spec.seed.unwrap_or(DEFAULT_SEED), document)
+    }
+
+    /// Reads every file and checks every key.
+    pub fn resolve(&self, document: &Document) -> Result<Scenario, InputError> {
+        let Checked { spec, workflow, setup, platform_files, fleet, scheduler, faults } = self.checked(document)?;
+        let seed = spec.seed.unwrap_or(DEFAULT_SEED);
+        let loaded = self.workflows.load(&workflow, &setup.platform, seed, document)?;
+        let mut warnings: Vec<_> = loaded.repairs.iter().map(ToString::to_string).collect();
+        warnings.extend(fit::check(&loaded.workflow, &setup).map_err(|refusal| document.refuse(refusal))?);
+        warnings.extend(idle_keys(&spec, &setup, &faults));
+        let workflow_file = workflow.origin.file().map(Into::into);
+        let files = [document.file().map(Into::into), workflow_file.clone(), scheduler.plan_file.clone()];
+        let mut scenario = Scenario {
+            defaults: defaults(&spec, fleet.as_ref()),
+            inputs: files.into_iter().flatten().chain(platform_files).collect(),
+            workflow_name: workflow.origin.name(),
+            platform_name: platform_name(&spec),
+            workload: WorkloadKind::Dag(loaded.workflow),
+            document: document.for_errors(),
+            registry: self.registry.clone(),
+            setup,
+            scheduler,
+            faults,
+            seed,
+            warnings,
+            workflow_file,
+            fleet,
+        };
+        if let Some(Deadline::Times(factor)) = spec.deadline {
+            scenario.setup.rules.deadline = Some(least(&scenario)? * factor);
+        }
+        Ok(scenario)
+    }
+
+    fn load_platform(&self, spec: &ScenarioSpec, document: &Document) -> Result<LoadedPlatform, InputError> {
+        let keys = spec.platform.clone().unwrap_or(Form::Short(DEFAULT_PLATFORM.into()));
+        self.platforms.load(&keys.into_long(), document)
+    }
+
+    fn checked(&self, document: &Document) -> Result<Checked, InputError> {
+        let refuse = |refusal| document.refuse(refusal);
+        let spec: ScenarioSpec = document.parse_all()?;
+        let workflow = WorkflowSpec::of(document).map_err(refuse)?;
+        let LoadedPlatform { platform, files: platform_files } = self.load_platform(&spec, document)?;
+        let named = spec.scheduler.clone().unwrap_or(Form::Short(DEFAULT_SCHEDULER.into()));
+        let scheduler = SchedulerChoice::of(named, &self.registry, document)?;
+        check_scheduler(&scheduler, &spec, &platform).map_err(refuse)?;
+
+        let mut fleet = spec.fleet.clone().unwrap_or_default();
+        let leases = scheduler.traits.leases || (!fleet.has_size() && scheduler.is_plan_with_leases()?);
+        if !fleet.has_size() {
+            fleet.use_default_size(&platform);
+        }
+        let fleet = Some(fleet).filter(|_| !leases);
+        let machines = fleet.as_ref().map(|fleet| fleet.machines(&platform)).transpose().map_err(refuse)?;
+
+        let failures = spec.failures.clone().unwrap_or_default();
+        let (faults, mut rules) = (failures.model().map_err(refuse)?, failures.rules().map_err(refuse)?);
+        if let Some(Deadline::Within(time)) = spec.deadline {
+            rules.deadline = Some(time);
+        }
+        let setup = Setup { platform, fleet: machines.unwrap_or_default(), rules };
+        Ok(Checked { spec, workflow, setup, platform_files, fleet, scheduler, faults })
+    }
+}
+
+/// The `x` of a deadline.
+fn least(Scenario { workload, setup, document, .. }: &Scenario) -> Result<Duration, InputError> {
+    let workflow = workload.dag().ok_or_else(|| {
+        document.error_at(&["deadline"], "only a single DAG has a least makespan\nhelp: write a time, such as `2h`")
+    })?;
+    least_makespan(workflow, &setup.platform, &setup.rules).map_err(|error| document.error_at(&["deadline"], error))
+}
+
+fn check_scheduler(scheduler: &SchedulerChoice, spec: &ScenarioSpec, platform: &Platform) -> Result<(), Refusal> {
+    let name = &scheduler.name;
+    let message = if platform.staging == Staging::Push && !scheduler.traits.plans_in_advance {
+        format!(
+            "scheduler `{name}` decides as the run goes, but `staging: push` needs a plan\n\
+             help: use a static scheduler such as `heft`, or set `platform.staging` to `pull`"
+        )
+    } else if scheduler.traits.needs_deadline && spec.deadline.is_none() {
+        format!("scheduler `{name}`: {}", ProblemError::NoDeadline)
+    } else {
+        return Ok(());
+    };
+    Err(Refusal::at(&["scheduler"], message))
+}
+
+/// Warnings about keys that can have no effect.
+fn idle_keys(spec: &ScenarioSpec, setup: &Setup, faults: &FaultModel) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let fleet = &setup.fleet;
+    if spec.fleet.is_some() && fleet.is_empty() {
+        warnings.push("`fleet` is ignored, as the scheduler leases its own VMs".into());
+    }
+    let has_spot = fleet.is_empty() || fleet.iter().any(|machine| machine.spot);
+    if faults.preemptions.is_some() && !has_spot {
+        warnings.push("`failures.preemptions` has no effect, as the fleet has no spot VM; see `fleet.spot`".into());
+    }
+    if faults.preemptions.is_none() && fleet.iter().any(|machine| machine.spot) {
+        warnings.push("spot VMs are never taken back, as `failures.preemptions` is not set".into());
+    }
+    if let (Some(Crashes::Scripted(crashes)), false) = (&faults.crashes, fleet.is_empty()) {
+        let hosts = fleet.len().div_ceil(setup.platform.vms_per_host as usize);
+        // Each crash may bring in one more host, for the replacements.
+        if let Some(crash) = crashes.iter().find(|crash| crash.host.0 as usize >= hosts + crashes.len() - 1) {
+            warnings.push(format!("host {} crashes, but the fleet is on hosts 0 to {}", crash.host, hosts - 1));
+        }
+    }
+    warnings
+}
+
+fn defaults(spec: &ScenarioSpec, fleet: Option<&FleetSpec>) -> Vec<(&'static str, String)> {
+    let has_own_fleet = spec.fleet.as_ref().is_some_and(FleetSpec::has_size);
+    let keys = [
+        ("platform", spec.platform.is_none().then(|| DEFAULT_PLATFORM.into())),
+        ("fleet", fleet.filter(|_| !has_own_fleet).map(FleetSpec::brief)),
+        ("scheduler", spec.scheduler.is_none().then(|| DEFAULT_SCHEDULER.into())),
+    ];
+    keys.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+}
+
+fn platform_name(spec: &ScenarioSpec) -> String {
+    match &spec.platform {
+        None => DEFAULT_PLATFORM.into(),
+        Some(Form::Short(name)) => name.clone(),
+        Some(Form::Long(keys)) => match (&keys.base, keys.classic) {
+            (_, Some(count)) => format!("classic, {} processors", count.0),
+            (Some(base), None) => format!("{base}, with changes"),
+            (None, None) => "as written in the scenario".into(),
+        },
+    }
+}

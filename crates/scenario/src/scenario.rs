@@ -1,0 +1,118 @@
+//! A validated scenario.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use squall_failure::FaultModel;
+use squall_kernel::Streams;
+use squall_schedulers::{Problem, Registry};
+use squall_trace::Header;
+use squall_wms::{ENGINE_REVISION, Setup};
+use squall_workflow::Workflow;
+
+use crate::document::{Document, merge};
+use crate::platforms::platform_to_value;
+use crate::scheduler::SchedulerChoice;
+use crate::spec::{FleetSpec, without_nulls};
+
+/// What a scenario runs.
+#[derive(Clone, Debug)]
+pub enum WorkloadKind {
+    /// One workflow, known in advance.
+    Dag(Arc<Workflow>),
+}
+
+impl WorkloadKind {
+    /// The whole DAG, if the workload is one.
+    pub fn dag(&self) -> Option<&Workflow> {
+        match self {
+            Self::Dag(workflow) => Some(workflow),
+        }
+    }
+}
+
+/// A scenario whose files are read and whose keys are checked. A [`Resolver`](crate::Resolver) makes it.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    /// The cloud, the fixed fleet and the rules.
+    pub setup: Setup,
+    /// What runs.
+    pub workload: WorkloadKind,
+    /// Who decides.
+    pub scheduler: SchedulerChoice,
+    /// What goes wrong.
+    pub faults: FaultModel,
+    /// Decides every draw.
+    pub seed: u64,
+    /// What was mended, assumed or ignored, for the user to see.
+    pub warnings: Vec<String>,
+    /// The main keys that were left out, each with the value that it got.
+    pub defaults: Vec<(&'static str, String)>,
+    /// Every file that it depends on, its own included.
+    pub inputs: Vec<PathBuf>,
+    /// A short name for the workflow.
+    pub workflow_name: String,
+    /// A short name for the platform.
+    pub platform_name: String,
+    pub(crate) workflow_file: Option<PathBuf>,
+    pub(crate) fleet: Option<FleetSpec>,
+    pub(crate) document: Document,
+    pub(crate) registry: Arc<Registry>,
+}
+
+impl Scenario {
+    /// What a planner is given, if the workload is a DAG. Its streams do not depend on the trial.
+    pub fn problem(&self) -> Option<Problem<'_>> {
+        self.workload.dag().map(|workflow| Problem { workflow, setup: &self.setup, streams: self.streams(0) })
+    }
+
+    /// The sources of chance in one trial.
+    pub fn streams(&self, trial: u64) -> Streams {
+        Streams { seed: self.seed, trial }
+    }
+
+    /// The keys that this was resolved from, for placing an error.
+    pub fn document(&self) -> &Document {
+        &self.document
+    }
+
+    /// The resolved keys: a scenario that means the same in any folder, with its platform written out and its
+    /// paths absolute. It leaves out the keys of campaigns, and changes to [`setup`](Self::setup)'s fleet or rules.
+    pub fn to_value(&self) -> Value {
+        let mut workflow = self.document.get("workflow").filter(|keys| keys.is_object()).cloned().unwrap_or_default();
+        if let Some(file) = &self.workflow_file {
+            workflow["file"] = absolute(file).into();
+        }
+        self.document.inline_tasks().inspect(|tasks| merge(&mut workflow, tasks));
+        let mut keys = json!({
+            "workflow": null,
+            "platform": platform_to_value(&self.setup.platform),
+            "fleet": self.fleet.as_ref().map(without_nulls),
+            "scheduler": self.scheduler.to_value(),
+            "deadline": self.document.get("deadline"),
+            "failures": self.document.get("failures"),
+            "seed": self.seed,
+        });
+        keys["workflow"] = workflow;
+        keys.as_object_mut().expect("it was just made a map").retain(|_, value| !value.is_null());
+        keys
+    }
+
+    /// What the trace of a simulated trial starts with.
+    pub fn trace_header(&self, trial: u64) -> Header {
+        Header {
+            engine_revision: ENGINE_REVISION,
+            real: false,
+            scheduler: self.scheduler.name.clone(),
+            trial,
+            scenario: self.to_value(),
+            setup: self.setup.clone(),
+        }
+    }
+}
+
+/// The one spelling of a file's path, whatever the working folder.
+pub(crate) fn absolute(path: &Path) -> String {
+    path.canonicalize().as_deref().unwrap_or(path).to_string_lossy().into_owned()
+}

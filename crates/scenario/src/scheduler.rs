@@ -1,0 +1,117 @@
+//! The scheduler that a scenario names.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+use squall_files::{InputError, Source};
+use squall_schedulers::{ProblemError, Registry, SchedulerError, Traits};
+
+use crate::document::Document;
+use crate::error::ScenarioError;
+use crate::spec::Form;
+
+pub(crate) const DEFAULT_SCHEDULER: &str = "heft";
+/// The name under which a plan file stands in for a scheduler.
+const PLAN: &str = "plan";
+
+/// A scheduler, with its options.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SchedulerChoice {
+    /// Its name in the registry, or `plan`.
+    pub name: String,
+    /// Its options as they were written; null if there are none.
+    pub options: Value,
+    /// What it does and needs.
+    pub traits: Traits,
+    /// The file, for `{plan: FILE}`.
+    pub plan_file: Option<PathBuf>,
+}
+
+impl SchedulerChoice {
+    pub(crate) fn of(
+        spec: Form<String, IndexMap<String, Value>>,
+        registry: &Registry,
+        document: &Document,
+    ) -> Result<Self, InputError> {
+        let refuse = |message| Err(document.error_at(&["scheduler"], message));
+        let (name, options) = match spec {
+            Form::Short(name) => (name, Value::Null),
+            Form::Long(mut map) => match map.pop() {
+                Some(only) if map.is_empty() => only,
+                _ => {
+                    return refuse("this is not one scheduler\nhelp: write it like `heft` or `{fts: {epsilon: 1e-4}}`");
+                }
+            },
+        };
+        if name == PLAN {
+            let Some(file) = options.as_str() else {
+                return refuse("a plan needs its file\nhelp: write it like `{plan: plan.json}`");
+            };
+            let plan_file = Some(document.locate(&["scheduler", PLAN], file));
+            return Ok(Self {
+                name,
+                options,
+                traits: Traits { plans_in_advance: true, ..Traits::default() },
+                plan_file,
+            });
+        }
+        let about = &registry.check(&name, &options).map_err(|error| place(&error, document))?.about;
+        Ok(Self { name: about.name.clone(), options, traits: about.traits, plan_file: None })
+    }
+
+    /// Whether this is a plan file that rents VMs of its own.
+    pub(crate) fn is_plan_with_leases(&self) -> Result<bool, InputError> {
+        #[derive(serde::Deserialize)]
+        struct Leases {
+            leases: Vec<serde::de::IgnoredAny>,
+        }
+        let source = self.plan_file.as_ref().map(Source::read).transpose()?;
+        // A fault in the file is left for its reader.
+        Ok(source.is_some_and(|source| source.parse().is_ok_and(|plan: Leases| !plan.leases.is_empty())))
+    }
+
+    fn has_options(&self) -> bool {
+        self.options.as_object().map_or(!self.options.is_null(), |options| !options.is_empty())
+    }
+
+    pub(crate) fn to_value(&self) -> Value {
+        match &self.plan_file {
+            Some(file) => json!({PLAN: crate::scenario::absolute(file)}),
+            None if self.has_options() => json!({&self.name: self.options}),
+            None => json!(self.name),
+        }
+    }
+}
+
+/// The name, and any options after it.
+impl fmt::Display for SchedulerChoice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        match &self.options {
+            Value::String(file) => write!(f, " {file}"),
+            options if self.has_options() => write!(f, " {options}"),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Sorts a scheduler's error by who can mend it.
+pub(crate) fn blame(error: SchedulerError, document: &Document) -> ScenarioError {
+    match error {
+        SchedulerError::BadPlan { .. } | SchedulerError::Failed { .. } => ScenarioError::Scheduler(error),
+        _ => place(&error, document).into(),
+    }
+}
+
+fn place(error: &SchedulerError, document: &Document) -> InputError {
+    let path = match error {
+        SchedulerError::Options { scheduler, path, .. } => {
+            ["scheduler", scheduler].into_iter().chain(path.iter().map(String::as_str)).collect()
+        }
+        SchedulerError::Problem { cause: ProblemError::DeadlineTooShort { .. }, .. } => vec!["deadline"],
+        _ => vec!["scheduler"],
+    };
+    document.error_at(&path, error)
+}

@@ -1,0 +1,247 @@
+//! The keys that say what goes wrong, and how a run recovers.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{self, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use squall_failure::{Crashes, FaultModel, Noise, Preemptions, ScriptedCrash};
+use squall_kernel::{Duration, Frequency, Rate, Time, WithUnit};
+use squall_platform::HostId;
+use squall_wms::{Attacks, Rules};
+
+use super::Refusal;
+use super::forms::{Count, Factor, Form, Positive};
+
+const MAX_RETRIES: u32 = 1_000_000;
+const DEFAULT_VERIFY_RATE: Rate = Rate::from_bytes_per_second(1e9);
+const DEFAULT_NOTICE: Duration = Duration::from_seconds(120.0);
+/// The key of `spot_attempts` for the categories that it does not name.
+const OTHER_CATEGORIES: &str = "default";
+
+type Attempts = Count<0, MAX_RETRIES>;
+
+/// What goes wrong, and how a run recovers.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a map such as `{crashes: single}`")]
+#[schemars(rename = "failures")]
+pub(crate) struct FailuresSpec {
+    /// Attacks on computing attempts: a rate, or `rate`, `verify` and `verify_rate`.
+    attacks: Option<Form<WithUnit<Frequency>, AttacksSpec>>,
+    /// Host crashes: `single`, `none`, a list of `host` and `at`, or a process with an `mtbf`.
+    crashes: Option<Form<BriefCrashes, CrashProcess>>,
+    /// Spot VMs being taken back: a rate for each VM, or `rate` and `notice`.
+    preemptions: Option<Form<WithUnit<Frequency>, PreemptionsSpec>>,
+    /// How real runtimes differ from the estimates that schedulers see.
+    noise: Option<NoiseSpec>,
+    /// How long a crash goes unnoticed.
+    detection: Option<WithUnit<Duration>>,
+    /// How often a task whose attempts have all failed is tried again. The default is 3.
+    retries: Option<Attempts>,
+    /// What the memory request of a task that outgrew it is multiplied by. The default is 2.
+    memory_growth: Option<Factor>,
+    /// After this many attempts on spot VMs, a task moves to an on-demand one. It may be given for each
+    /// category of task, with `default` for the rest.
+    spot_attempts: Option<Form<Attempts, BTreeMap<String, Attempts>>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "attacks")]
+struct AttacksSpec {
+    /// How often attacks hit a computing attempt.
+    rate: WithUnit<Frequency>,
+    /// Whether attempts verify their data, and so find attacks. The default is true.
+    verify: Option<bool>,
+    /// How fast input is verified. The default is 1GB/s.
+    verify_rate: Option<Positive<Rate>>,
+}
+
+impl From<WithUnit<Frequency>> for AttacksSpec {
+    fn from(rate: WithUnit<Frequency>) -> Self {
+        Self { rate, verify: None, verify_rate: None }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "preemptions")]
+struct PreemptionsSpec {
+    /// How often one spot VM is taken back.
+    rate: WithUnit<Frequency>,
+    /// How long it runs on after its notice. The default is 2min.
+    notice: Option<WithUnit<Duration>>,
+}
+
+impl From<WithUnit<Frequency>> for PreemptionsSpec {
+    fn from(rate: WithUnit<Frequency>) -> Self {
+        Self { rate, notice: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "noise")]
+enum NoiseSpec {
+    /// A factor within this much of 1.
+    Uniform(f64),
+    /// A normal factor with mean 1 and this standard deviation.
+    Normal(f64),
+    /// A log-normal factor with mean 1 and this standard deviation.
+    #[serde(alias = "lognormal", alias = "log-normal")]
+    LogNormal(f64),
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+enum BriefCrashes {
+    /// One leased host, at a uniformly drawn moment of the fault-free run.
+    Single,
+    /// No crash.
+    None,
+    /// Exactly these.
+    #[serde(untagged)]
+    Listed(Vec<ListedCrash>),
+}
+
+impl<'de> Deserialize<'de> for BriefCrashes {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_any(Self::None)
+    }
+}
+
+impl<'de> Visitor<'de> for BriefCrashes {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("`single`, `none`, `{mtbf: 500h}` or a list such as `[{host: 0, at: 10min}]`")
+    }
+
+    fn visit_str<E: de::Error>(self, word: &str) -> Result<Self, E> {
+        match word {
+            "single" => Ok(Self::Single),
+            "none" => Ok(Self::None),
+            _ => Err(E::invalid_value(de::Unexpected::Str(word), &self)),
+        }
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(items)).map(Self::Listed)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "crash")]
+struct ListedCrash {
+    /// The host's number. With one VM to a host, it is the VM's number.
+    host: u32,
+    /// When it goes down.
+    at: WithUnit<Duration>,
+    /// How long it stays down. By default it never comes back.
+    repair: Option<WithUnit<Duration>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "crash_process")]
+struct CrashProcess {
+    /// One crash in all, in place of `mtbf`.
+    single: Option<bool>,
+    /// Each host's mean time between failures.
+    mtbf: Option<Positive<Duration>>,
+    /// The shape of the Weibull distribution of that time. The default, 1, is exponential.
+    shape: Option<Factor>,
+    /// How long a host stays down. By default it never comes back.
+    repair: Option<WithUnit<Duration>>,
+    /// Whether a host is spared its crash while another is down.
+    one_at_a_time: Option<bool>,
+}
+
+impl CrashProcess {
+    fn resolve(&self) -> Result<Crashes, Refusal> {
+        let repair = self.repair.map(|repair| repair.0);
+        match (self.single == Some(true), self.mtbf) {
+            (true, None) if self.shape.is_none() => Ok(Crashes::Single { repair }),
+            (false, Some(mtbf)) => Ok(Crashes::Mtbf {
+                mtbf: mtbf.get(),
+                shape: self.shape.map_or(1.0, |shape| shape.0),
+                repair,
+                one_at_a_time: self.one_at_a_time.unwrap_or(false),
+            }),
+            _ => Err(Refusal::at(
+                &["failures", "crashes"],
+                "it is not clear when hosts crash\nhelp: give either `mtbf` (and its `shape`) or `single: true`",
+            )),
+        }
+    }
+}
+
+impl FailuresSpec {
+    /// What goes wrong.
+    pub(crate) fn model(&self) -> Result<FaultModel, Refusal> {
+        let scripted = |crash: &ListedCrash| ScriptedCrash {
+            host: HostId(crash.host),
+            at: Time::ZERO + crash.at.0,
+            repair: crash.repair.map(|repair| repair.0),
+        };
+        let model = FaultModel {
+            attack_rate: self.attacks().map_or(Frequency::ZERO, |attacks| attacks.rate),
+            crashes: match &self.crashes {
+                None | Some(Form::Short(BriefCrashes::None)) => None,
+                Some(Form::Short(BriefCrashes::Single)) => Some(Crashes::Single { repair: None }),
+                Some(Form::Short(BriefCrashes::Listed(list))) => {
+                    Some(Crashes::Scripted(list.iter().map(scripted).collect()))
+                }
+                Some(Form::Long(process)) => Some(process.resolve()?),
+            },
+            preemptions: self.preemptions.clone().map(Form::into_long).map(|given| Preemptions {
+                rate: given.rate.0,
+                notice: given.notice.map_or(DEFAULT_NOTICE, |notice| notice.0),
+            }),
+            noise: self.noise.map(|noise| match noise {
+                NoiseSpec::Uniform(spread) => Noise::Uniform(spread),
+                NoiseSpec::Normal(spread) => Noise::Normal(spread),
+                NoiseSpec::LogNormal(spread) => Noise::LogNormal(spread),
+            }),
+        };
+        let key = |key: &'static str| ["failures"].into_iter().chain(key.split('.')).collect::<Vec<_>>();
+        model.validate().map_err(|invalid| Refusal::at(&key(invalid.key), &invalid))?;
+        Ok(model)
+    }
+
+    /// How a run recovers. The deadline is left out.
+    pub(crate) fn rules(&self) -> Result<Rules, Refusal> {
+        let defaults = Rules::default();
+        let memory_growth = self.memory_growth.map_or(defaults.memory_growth, |growth| growth.0);
+        if memory_growth < 1.0 {
+            let message = "a retry would get less memory than before\nhelp: make `memory_growth` at least 1";
+            return Err(Refusal::at(&["failures", "memory_growth"], message));
+        }
+        let mut spot_attempts_by_category = match &self.spot_attempts {
+            None => BTreeMap::new(),
+            Some(Form::Short(count)) => [(OTHER_CATEGORIES.into(), count.0)].into(),
+            Some(Form::Long(counts)) => counts.iter().map(|(name, count)| (name.clone(), count.0)).collect(),
+        };
+        Ok(Rules {
+            attacks: self.attacks(),
+            retries: self.retries.map_or(defaults.retries, |retries| retries.0),
+            detection: self.detection.map_or(defaults.detection, |detection| detection.0),
+            memory_growth,
+            spot_attempts: spot_attempts_by_category.remove(OTHER_CATEGORIES),
+            spot_attempts_by_category,
+            ..defaults
+        })
+    }
+
+    fn attacks(&self) -> Option<Attacks> {
+        self.attacks.clone().map(Form::into_long).map(|given| Attacks {
+            rate: given.rate.0,
+            verify: given.verify.unwrap_or(true),
+            verify_rate: given.verify_rate.map_or(DEFAULT_VERIFY_RATE, Positive::get),
+        })
+    }
+}

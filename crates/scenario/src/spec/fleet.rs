@@ -1,0 +1,171 @@
+//! The keys of a fleet, and the VMs that they stand for.
+
+use std::cmp::Reverse;
+use std::fmt;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use squall_platform::{Machine, Platform, Sharing, Staging, VmTypeId};
+
+use super::forms::{Count, Form};
+use super::{Refusal, unknown_name};
+
+/// The most VMs that a fleet may have.
+pub const MAX_VMS: u32 = 100_000;
+/// The most cores that a fleet may have.
+const MAX_CORES: u32 = 10_000_000;
+
+/// The keys that size a fleet by its cores.
+pub(crate) const FLEET_BY_CORES: [&str; 2] = ["cores", "max_vm_cores"];
+
+type Counts = IndexMap<String, Count<0, MAX_VMS>>;
+
+/// The VMs that are leased from the start to the end: a count for each type, or a total of `cores`.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[schemars(rename = "fleet")]
+pub(crate) struct FleetSpec {
+    #[serde(flatten)]
+    counts: Counts,
+    /// The total number of cores, made up from the largest types first.
+    cores: Option<Count<1, MAX_CORES>>,
+    /// With `cores`: use no type with more cores than this.
+    max_vm_cores: Option<Count<1, MAX_CORES>>,
+    /// `true` rents the whole fleet as spot. A count for each type adds spot VMs after the others.
+    spot: Option<Form<bool, Counts>>,
+}
+
+// Derived code would buffer the flattened map, and so lose the place of an error.
+impl<'de> Deserialize<'de> for FleetSpec {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for FleetSpec {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map such as `{m5d.large: 4}` or `{cores: 64}`")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(key) = map.next_key::<String>()? {
+            match &*key {
+                "cores" => self.cores = map.next_value()?,
+                "max_vm_cores" => self.max_vm_cores = map.next_value()?,
+                "spot" => self.spot = map.next_value()?,
+                _ => self.counts.extend(map.next_value::<Option<_>>()?.map(|count| (key, count))),
+            }
+        }
+        Ok(self)
+    }
+}
+
+impl FleetSpec {
+    /// Whether any key says how many VMs there are.
+    pub(crate) fn has_size(&self) -> bool {
+        !self.counts.is_empty() || self.cores.is_some() || matches!(self.spot, Some(Form::Long(_)))
+    }
+
+    /// Gives the fleet one of each processor of a classic platform, and else one VM of the largest type.
+    pub(crate) fn use_default_size(&mut self, platform: &Platform) {
+        let is_classic = platform.sharing == Sharing::None && platform.staging == Staging::Push;
+        let types = if is_classic { platform.vm_types.ids().collect() } else { self.largest_first(platform) };
+        let count = if is_classic { types.len() } else { 1 };
+        self.counts = types.iter().take(count).map(|&id| (platform.vm_types[id].name.clone(), Count(1))).collect();
+    }
+
+    /// A fleet of the default size, in a few words.
+    pub(crate) fn brief(&self) -> String {
+        match self.counts.first() {
+            Some((name, _)) if self.counts.len() == 1 => format!("{{{name}: 1}}"),
+            _ => "one of each processor".into(),
+        }
+    }
+
+    /// The VMs, in order.
+    pub(crate) fn machines(&self, platform: &Platform) -> Result<Vec<Machine>, Refusal> {
+        let spot = self.spot == Some(Form::Short(true));
+        let mut groups = self.by_cores(platform, spot)?;
+        groups.extend(by_name(&self.counts, &["fleet"], platform, spot)?);
+        if let Some(Form::Long(counts)) = &self.spot {
+            groups.extend(by_name(counts, &["fleet", "spot"], platform, true)?);
+        }
+        groups.retain(|&(_, count)| count > 0);
+        check_groups(&groups, platform)?;
+        Ok(groups.into_iter().flat_map(|(machine, count)| std::iter::repeat_n(machine, count as usize)).collect())
+    }
+
+    /// The allowed types. Among equally large ones, the cheaper comes first.
+    fn largest_first(&self, platform: &Platform) -> Vec<VmTypeId> {
+        let most = self.max_vm_cores.map_or(u32::MAX, |most| most.0);
+        let mut types: Vec<_> = platform.vm_types.ids().filter(|&id| platform.vm_types[id].cores <= most).collect();
+        types.sort_by_key(|&id| (Reverse(platform.vm_types[id].cores), platform.vm_types[id].price));
+        types
+    }
+
+    fn by_cores(&self, platform: &Platform, spot: bool) -> Result<Vec<(Machine, u32)>, Refusal> {
+        let Some(Count(cores)) = self.cores else {
+            let message = "`max_vm_cores` needs a total of cores\nhelp: set `fleet.cores` too";
+            return self.max_vm_cores.map_or(Ok(Vec::new()), |_| Err(Refusal::at(&["fleet", "max_vm_cores"], message)));
+        };
+        if !self.counts.is_empty() {
+            let message = "the fleet has both a total of cores and counts of VMs\nhelp: keep only one of the two";
+            return Err(Refusal::at(&["fleet", "cores"], message));
+        }
+        let mut left = cores;
+        let mut groups = Vec::new();
+        for vm_type in self.largest_first(platform) {
+            let size = platform.vm_types[vm_type].cores;
+            groups.push((Machine { vm_type, spot }, left / size));
+            left %= size;
+        }
+        let Some((smallest, _)) = groups.last() else {
+            let message = "every VM type has more cores than `max_vm_cores`\nhelp: raise it";
+            return Err(Refusal::at(&["fleet", "max_vm_cores"], message));
+        };
+        if left > 0 {
+            let (below, size) = (cores - left, platform.vm_types[smallest.vm_type].cores);
+            let lower = if below > 0 { format!("{below} or ") } else { String::new() };
+            let message = format!(
+                "the VM types, largest first, do not add up to {cores} cores\nhelp: ask for {lower}{}",
+                below + size
+            );
+            return Err(Refusal::at(&["fleet", "cores"], message));
+        }
+        Ok(groups)
+    }
+}
+
+fn by_name(counts: &Counts, key: &[&str], platform: &Platform, spot: bool) -> Result<Vec<(Machine, u32)>, Refusal> {
+    let types: IndexMap<&str, VmTypeId> = platform.vm_types.entries().map(|(id, kind)| (&*kind.name, id)).collect();
+    let group = |(name, count): (&String, &Count<0, MAX_VMS>)| match types.get(&**name) {
+        Some(&vm_type) => Ok((Machine { vm_type, spot }, count.0)),
+        None => Err(Refusal::at(&[key, &[name]].concat(), unknown_name("VM type", name, types.keys().copied()))),
+    };
+    counts.iter().map(group).collect()
+}
+
+fn check_groups(groups: &[(Machine, u32)], platform: &Platform) -> Result<(), Refusal> {
+    let vm_type = |machine: &Machine| &platform.vm_types[machine.vm_type];
+    if let Some((machine, _)) = groups.iter().find(|(vm, _)| vm.spot && vm_type(vm).spot_price.is_none()) {
+        let name = &vm_type(machine).name;
+        let message = format!("VM type `{name}` has no spot price\nhelp: set `platform.vm_types.{name}.spot_price`");
+        return Err(Refusal::at(&["fleet", "spot"], message));
+    }
+    let vms: u64 = groups.iter().map(|&(_, count)| u64::from(count)).sum();
+    let cores: u64 = groups.iter().map(|(machine, count)| u64::from(vm_type(machine).cores) * u64::from(*count)).sum();
+    let room = platform.hosts.map_or(u64::MAX, |hosts| u64::from(hosts) * u64::from(platform.vms_per_host));
+    let message = if vms == 0 {
+        "the fleet has no VMs\nhelp: give some VM type a count above zero".into()
+    } else if vms > MAX_VMS.into() || cores > MAX_CORES.into() {
+        format!("the fleet has {vms} VMs and {cores} cores\nhelp: use at most {MAX_VMS} VMs and {MAX_CORES} cores")
+    } else if vms > room {
+        format!("the fleet has {vms} VMs, but the hosts hold {room}\nhelp: raise `platform.hosts`, or use fewer VMs")
+    } else {
+        return Ok(());
+    };
+    Err(Refusal::at(&["fleet"], message))
+}

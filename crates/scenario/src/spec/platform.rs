@@ -1,0 +1,182 @@
+//! The keys of a platform.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use squall_kernel::{Duration, Frequency, Rate, WithUnit};
+use squall_platform::{Billing, CopyMode, Intermediates, Platform, Sharing, Staging};
+
+use super::fleet::MAX_VMS;
+use super::forms::{Count, Form, Limit};
+use super::vm_type::{ReadWrite, VmTypeSpec, limit_key, limit_or};
+
+/// A cloud: what can be rented, what connects it, and the settings of the execution model.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "platform")]
+pub(crate) struct PlatformSpec {
+    /// A built-in platform or a platform file, which the other keys change.
+    pub base: Option<String>,
+    /// This many one-core processors, `p0`, `p1` and so on, in the classic model of list scheduling.
+    pub classic: Option<Count<1, MAX_VMS>>,
+    /// Keys for every VM type. A type's own keys win.
+    pub every_type: Option<VmTypeSpec>,
+    /// The VM types by name, or a YAML or CSV file of them. They add to those of `base`, or change them.
+    pub vm_types: Option<Form<PathBuf, VmTypes>>,
+    /// The capacity that all traffic between VMs shares.
+    switch: Option<Limit<Rate>>,
+    /// How fast all VMs together use the shared store: one rate for each direction, or `read` and `write`.
+    store: Option<Form<Limit<Rate>, ReadWrite>>,
+    /// The wait before a transfer that leaves its VM begins to move.
+    latency: Option<WithUnit<Duration>>,
+    /// The time that an attempt holds its cores before it reads.
+    overhead: Option<WithUnit<Duration>>,
+    /// How many attempts the workflow system can launch, one after another, as in `20/s`.
+    dispatch_rate: Option<Limit<Frequency>>,
+    /// The period that a lease is rounded up to, or `period` and `minimum`. By default the exact time is billed.
+    billing: Option<Form<WithUnit<Duration>, BillingSpec>>,
+    /// The VMs that one host holds. The default is 1.
+    vms_per_host: Option<Count<1, MAX_VMS>>,
+    /// The hosts that there are. By default there is always one more.
+    hosts: Option<Count<1, MAX_VMS>>,
+    /// How transfers share a capacity.
+    sharing: Option<Sharing>,
+    /// When a file moves to the VM that reads it.
+    staging: Option<Staging>,
+    /// Where files that other tasks read are written.
+    intermediates: Option<Intermediates>,
+    /// How a file is copied between VMs.
+    copy: Option<CopyMode>,
+    /// Whether an entry file stays on a VM's local disk after its first read there.
+    cache_inputs: Option<bool>,
+    /// The unbilled VM that runs light tasks. By default it has 4 cores.
+    engine_node: Option<VmTypeSpec>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "billing")]
+struct BillingSpec {
+    /// A lease is rounded up to a whole number of these.
+    period: Option<WithUnit<Duration>>,
+    /// The least time that a lease is billed for.
+    minimum: Option<WithUnit<Duration>>,
+}
+
+impl From<WithUnit<Duration>> for BillingSpec {
+    fn from(period: WithUnit<Duration>) -> Self {
+        Self { period: Some(period), minimum: None }
+    }
+}
+
+/// VM types by name.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[schemars(rename = "vm_types")]
+pub(crate) struct VmTypes {
+    /// A YAML or CSV file of types, which the other keys add to or change.
+    pub file: Option<PathBuf>,
+    #[serde(flatten)]
+    pub named: IndexMap<String, VmTypeSpec>,
+}
+
+impl From<PathBuf> for VmTypes {
+    fn from(file: PathBuf) -> Self {
+        Self { file: Some(file), named: IndexMap::new() }
+    }
+}
+
+// Derived code would buffer the flattened map, and so lose the place of an error.
+impl<'de> Deserialize<'de> for VmTypes {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for VmTypes {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map of VM types, such as `{big: {cores: 96}}`,")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(name) = map.next_key::<String>()? {
+            match &*name {
+                "file" => self.file = map.next_value()?,
+                _ => self.named.extend(map.next_value::<Option<_>>()?.map(|spec| (name, spec))),
+            }
+        }
+        Ok(self)
+    }
+}
+
+impl From<String> for PlatformSpec {
+    fn from(base: String) -> Self {
+        Self { base: Some(base), ..Self::default() }
+    }
+}
+
+impl PlatformSpec {
+    /// Changes `platform` where a key is given, but for its VM types.
+    pub(crate) fn apply_settings(&self, mut platform: Platform) -> Platform {
+        let store = self.store.clone().map(Form::into_long).unwrap_or_default();
+        let billing = self.billing.clone().map(Form::into_long).unwrap_or_default();
+        let duration = |given: Option<WithUnit<Duration>>, old| given.map_or(old, |given| given.0);
+        if let Some(engine_node) = &self.engine_node {
+            engine_node.apply(&mut platform.engine_node);
+        }
+        Platform {
+            vm_types: platform.vm_types,
+            engine_node: platform.engine_node,
+            switch: limit_or(self.switch, platform.switch),
+            store_read: limit_or(store.read, platform.store_read),
+            store_write: limit_or(store.write, platform.store_write),
+            latency: duration(self.latency, platform.latency),
+            overhead: duration(self.overhead, platform.overhead),
+            dispatch_rate: limit_or(self.dispatch_rate, platform.dispatch_rate),
+            billing: Billing {
+                period: duration(billing.period, platform.billing.period),
+                minimum: duration(billing.minimum, platform.billing.minimum),
+            },
+            vms_per_host: self.vms_per_host.map_or(platform.vms_per_host, |count| count.0),
+            hosts: self.hosts.map(|count| count.0).or(platform.hosts),
+            sharing: self.sharing.unwrap_or(platform.sharing),
+            staging: self.staging.unwrap_or(platform.staging),
+            intermediates: self.intermediates.unwrap_or(platform.intermediates),
+            copy: self.copy.unwrap_or(platform.copy),
+            cache_inputs: self.cache_inputs.unwrap_or(platform.cache_inputs),
+        }
+    }
+}
+
+impl From<&Platform> for PlatformSpec {
+    fn from(platform: &Platform) -> Self {
+        let named = platform.vm_types.iter().map(|vm_type| (vm_type.name.clone(), vm_type.into())).collect();
+        let Billing { period, minimum } = platform.billing;
+        let store = ReadWrite { read: limit_key(platform.store_read), write: limit_key(platform.store_write) };
+        Self {
+            base: None,
+            classic: None,
+            every_type: None,
+            vm_types: Some(Form::Long(VmTypes { file: None, named })),
+            switch: limit_key(platform.switch),
+            store: Some(Form::Long(store)),
+            latency: Some(WithUnit(platform.latency)),
+            overhead: Some(WithUnit(platform.overhead)),
+            dispatch_rate: limit_key(platform.dispatch_rate),
+            billing: Some(Form::Long(BillingSpec { period: Some(WithUnit(period)), minimum: Some(WithUnit(minimum)) })),
+            vms_per_host: Some(Count(platform.vms_per_host)),
+            hosts: platform.hosts.map(Count),
+            sharing: Some(platform.sharing),
+            staging: Some(platform.staging),
+            intermediates: Some(platform.intermediates),
+            copy: Some(platform.copy),
+            cache_inputs: Some(platform.cache_inputs),
+            engine_node: Some((&platform.engine_node).into()),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The keys of a VM type.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use squall_kernel::{Bytes, Duration, Price, Rate, WithUnit};
+use squall_platform::VmType;
+
+use super::forms::{Count, Factor, Form, Limit};
+
+/// The most cores that one VM may have.
+const MAX_VM_CORES: u32 = 100_000;
+
+/// The fields of [`VmTypeSpec`].
+pub(crate) const VM_TYPE_KEYS: [&str; 9] =
+    ["cores", "speed", "memory", "price", "spot_price", "boot", "nic", "ebs", "nvme"];
+
+/// A kind of VM. A capacity that is left out is unlimited.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "vm_type")]
+pub(crate) struct VmTypeSpec {
+    /// Its cores. A new type must have this key.
+    cores: Option<Count<1, MAX_VM_CORES>>,
+    /// A task computes for its runtime divided by this. The default is 1.
+    speed: Option<Factor>,
+    /// Its memory.
+    memory: Option<Limit<Bytes>>,
+    /// Its on-demand price. The default is 0.
+    price: Option<WithUnit<Price>>,
+    /// Its spot price. Without one, it cannot be rented as spot.
+    spot_price: Option<WithUnit<Price>>,
+    /// The time from the start of a lease until it can run tasks.
+    boot: Option<WithUnit<Duration>>,
+    /// Its link to other VMs: one rate for each direction, or `up` and `down`.
+    nic: Option<Form<Limit<Rate>, UpDown>>,
+    /// Its link to the shared store: one rate for each direction, or `read` and `write`.
+    ebs: Option<Form<Limit<Rate>, ReadWrite>>,
+    /// Its local disk: one rate for each direction, or `read`, `write` and `size`.
+    nvme: Option<Form<Limit<Rate>, Disk>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "up_down")]
+struct UpDown {
+    up: Option<Limit<Rate>>,
+    down: Option<Limit<Rate>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "read_write")]
+pub(super) struct ReadWrite {
+    pub read: Option<Limit<Rate>>,
+    pub write: Option<Limit<Rate>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "disk")]
+struct Disk {
+    read: Option<Limit<Rate>>,
+    write: Option<Limit<Rate>>,
+    size: Option<Limit<Bytes>>,
+}
+
+impl From<Limit<Rate>> for UpDown {
+    fn from(rate: Limit<Rate>) -> Self {
+        Self { up: Some(rate), down: Some(rate) }
+    }
+}
+
+impl From<Limit<Rate>> for ReadWrite {
+    fn from(rate: Limit<Rate>) -> Self {
+        Self { read: Some(rate), write: Some(rate) }
+    }
+}
+
+impl From<Limit<Rate>> for Disk {
+    fn from(rate: Limit<Rate>) -> Self {
+        Self { read: Some(rate), write: Some(rate), size: None }
+    }
+}
+
+/// The limit that a key gives, or else the one that was there.
+pub(super) fn limit_or<Q>(given: Option<Limit<Q>>, old: Option<Q>) -> Option<Q> {
+    given.map_or(old, |limit| limit.0)
+}
+
+/// A limit as a key, which is left out if there is none.
+pub(super) fn limit_key<Q>(limit: Option<Q>) -> Option<Limit<Q>> {
+    limit.map(|limit| Limit(Some(limit)))
+}
+
+impl VmTypeSpec {
+    /// Changes `vm_type` where a key is given.
+    pub(crate) fn apply(&self, vm_type: &mut VmType) {
+        let nic = self.nic.clone().map(Form::into_long).unwrap_or_default();
+        let ebs = self.ebs.clone().map(Form::into_long).unwrap_or_default();
+        let nvme = self.nvme.clone().map(Form::into_long).unwrap_or_default();
+        *vm_type = VmType {
+            name: std::mem::take(&mut vm_type.name),
+            cores: self.cores.map_or(vm_type.cores, |cores| cores.0),
+            speed: self.speed.map_or(vm_type.speed, |speed| speed.0),
+            memory: limit_or(self.memory, vm_type.memory),
+            price: self.price.map_or(vm_type.price, |price| price.0),
+            spot_price: self.spot_price.map(|price| price.0).or(vm_type.spot_price),
+            boot: self.boot.map_or(vm_type.boot, |boot| boot.0),
+            nvme_size: limit_or(nvme.size, vm_type.nvme_size),
+            nvme_read: limit_or(nvme.read, vm_type.nvme_read),
+            nvme_write: limit_or(nvme.write, vm_type.nvme_write),
+            nic_up: limit_or(nic.up, vm_type.nic_up),
+            nic_down: limit_or(nic.down, vm_type.nic_down),
+            ebs_read: limit_or(ebs.read, vm_type.ebs_read),
+            ebs_write: limit_or(ebs.write, vm_type.ebs_write),
+        };
+    }
+}
+
+impl From<&VmType> for VmTypeSpec {
+    fn from(vm_type: &VmType) -> Self {
+        Self {
+            cores: Some(Count(vm_type.cores)),
+            speed: Some(Factor(vm_type.speed)),
+            memory: limit_key(vm_type.memory),
+            price: Some(WithUnit(vm_type.price)),
+            spot_price: vm_type.spot_price.map(WithUnit),
+            boot: Some(WithUnit(vm_type.boot)),
+            nic: Some(Form::Long(UpDown { up: limit_key(vm_type.nic_up), down: limit_key(vm_type.nic_down) })),
+            ebs: Some(Form::Long(ReadWrite { read: limit_key(vm_type.ebs_read), write: limit_key(vm_type.ebs_write) })),
+            nvme: Some(Form::Long(Disk {
+                read: limit_key(vm_type.nvme_read),
+                write: limit_key(vm_type.nvme_write),
+                size: limit_key(vm_type.nvme_size),
+            })),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The keys of `workflow`. One map holds those of the reader, the generators and the transforms.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use squall_kernel::{Duration, WithUnit};
+use squall_workflow::{GenerateSpec, ReadOptions, Transform};
+
+use super::forms::Factor;
+use super::{Refusal, typed, unknown_name};
+use crate::document::Document;
+
+pub(crate) static GENERATOR_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys_of::<GenerateSpec>);
+static READER_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys_of::<ReaderSpec>);
+static TRANSFORM_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys_of::<Transform>);
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ReaderSpec {
+    /// A workflow file, in any format.
+    file: Option<PathBuf>,
+    /// The runtime of tasks that have none.
+    default_runtime: Option<WithUnit<Duration>>,
+    /// For DOT files: the speed that turns work into runtimes.
+    flop_per_second: Option<Factor>,
+    /// For WfFormat up to 1.3: read sizes as kilobytes, as its schema says. Published files hold bytes.
+    sizes_in_kilobytes: Option<bool>,
+    /// For WfFormat: keep the recorded commands, for `squall execute`.
+    recorded_commands: Option<bool>,
+}
+
+/// Where a workflow comes from.
+#[derive(Clone, Debug)]
+pub(crate) enum WorkflowOrigin {
+    File(PathBuf),
+    Generated(GenerateSpec),
+    /// A native workflow, written out in the scenario.
+    Inline(Arc<Value>),
+}
+
+impl WorkflowOrigin {
+    pub(crate) fn file(&self) -> Option<&Path> {
+        if let Self::File(path) = self { Some(path) } else { None }
+    }
+
+    pub(crate) fn name(&self) -> String {
+        match self {
+            Self::File(path) => path.file_name().unwrap_or_default().to_string_lossy().into(),
+            Self::Generated(spec) => format!("generated {}", spec.kind),
+            Self::Inline(_) => "as written in the scenario".into(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct WorkflowSpec {
+    pub origin: WorkflowOrigin,
+    pub read_options: ReadOptions,
+    pub transform: Transform,
+}
+
+impl WorkflowSpec {
+    pub(crate) fn of(document: &Document) -> Result<Self, Refusal> {
+        Self::parse(document).map_err(|refusal| refusal.under("workflow"))
+    }
+
+    fn parse(document: &Document) -> Result<Self, Refusal> {
+        let [reader, generator, transform] = match document.get("workflow") {
+            Some(Value::Object(keys)) => split(keys)?,
+            Some(Value::String(file)) => [json!({"file": file}), json!({}), json!({})],
+            _ => return Err(no_origin()),
+        };
+        let reader: ReaderSpec = typed(reader)?;
+        let transform: Transform = typed(transform)?;
+        transform.validate().map_err(|error| Refusal::at(&[error.key()], &error))?;
+        let generator_key = generator.as_object().and_then(|keys| keys.keys().next());
+        let origin = match (&reader.file, document.inline_tasks(), generator_key) {
+            (Some(file), None, None) => WorkflowOrigin::File(document.locate(&["workflow", "file"], file)),
+            (None, Some(tasks), None) => WorkflowOrigin::Inline(tasks.clone()),
+            (None, None, Some(_)) => {
+                let spec: GenerateSpec = typed(&generator)?;
+                spec.validate().map_err(|error| Refusal::at(&[error.key()], &error))?;
+                WorkflowOrigin::Generated(spec)
+            }
+            (None, None, None) => return Err(no_origin()),
+            (.., Some(key)) if generator.get("generate").is_none() => {
+                let message = format!("`{key}` is only for generated workflows\nhelp: remove it, or use `generate`");
+                return Err(Refusal::at(&[key], message));
+            }
+            _ => {
+                let help = "help: keep only one of `file`, `generate` and a list of `tasks`";
+                return Err(Refusal::at(&[], format_args!("the workflow is given twice\n{help}")));
+            }
+        };
+        let read_options = ReadOptions {
+            default_runtime: reader.default_runtime.map(|runtime| runtime.0),
+            flop_per_second: reader.flop_per_second.map(|speed| speed.0),
+            sizes_in_kilobytes: reader.sizes_in_kilobytes.unwrap_or_default(),
+            recorded_commands: reader.recorded_commands.unwrap_or_default(),
+        };
+        Ok(Self { origin, read_options, transform })
+    }
+}
+
+fn no_origin() -> Refusal {
+    let help = "help: name a file, or write `{generate: montage, tasks: 1000}`, or list its `tasks`";
+    Refusal::at(&[], format_args!("there is no workflow here\n{help}"))
+}
+
+/// Sorts keys into those of the reader, the generator and the transforms.
+fn split(keys: &Map<String, Value>) -> Result<[Value; 3], Refusal> {
+    let owners = [&*READER_KEYS, &*GENERATOR_KEYS, &*TRANSFORM_KEYS];
+    let mut parts = owners.map(|_| json!({}));
+    for (key, value) in keys.iter().filter(|(_, value)| !value.is_null()) {
+        let Some(owner) = owners.iter().position(|known| known.contains(key)) else {
+            return Err(Refusal::at(&[key], unknown_name("key", key, owners.into_iter().flatten().map(|key| &**key))));
+        };
+        parts[owner][key] = value.clone();
+    }
+    Ok(parts)
+}
+
+fn properties<T: JsonSchema>(generator: &mut SchemaGenerator) -> Map<String, Value> {
+    T::json_schema(generator).get("properties").and_then(Value::as_object).cloned().unwrap_or_default()
+}
+
+fn keys_of<T: JsonSchema>() -> Vec<String> {
+    properties::<T>(&mut SchemaGenerator::default()).into_iter().map(|(key, _)| key).collect()
+}
+
+pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
+    let mut keys = properties::<ReaderSpec>(generator);
+    keys.extend(properties::<GenerateSpec>(generator));
+    keys.extend(properties::<Transform>(generator));
+    keys["tasks"] = json!({
+        "description": "The number of tasks to generate, or the tasks themselves, as in a native workflow file.",
+        "anyOf": [{"type": "integer", "minimum": 1}, {"type": "array", "items": {"type": "object"}}],
+    });
+    keys.insert(
+        "inputs".into(),
+        json!({"description": "With a list of tasks: the size of each entry file.", "type": "object"}),
+    );
+    json_schema!({"anyOf": [{"type": "string"}, {"type": "object", "properties": keys, "additionalProperties": false}]})
+}

@@ -1,0 +1,84 @@
+//! VM types from a CSV file, as a spreadsheet saves it.
+
+use csv::{ReaderBuilder, StringRecord, Trim};
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+use squall_files::{InputError, Source};
+
+use crate::spec::{Refusal, VM_TYPE_KEYS, VmTypeSpec, typed, unknown_name};
+
+const NAME: &str = "name";
+/// The columns for keys inside `nic`, `ebs` and `nvme`.
+const PART_COLUMNS: [&str; 7] = ["nic_up", "nic_down", "ebs_read", "ebs_write", "nvme_read", "nvme_write", "nvme_size"];
+
+/// Reads a table with a `name` column and a column for each key. An empty cell leaves its key out.
+pub(crate) fn read(source: &Source) -> Result<IndexMap<String, VmTypeSpec>, InputError> {
+    let mut tables = [b',', b';', b'\t', b'|'].into_iter().map(|separator| rows(source, separator));
+    let is_header = |row: &StringRecord| row.len() > 1 && row.iter().any(|cell| column_name(cell) == NAME);
+    let (header, rows) = tables.find_map(|mut rows| Some((rows.find(is_header)?, rows))).ok_or_else(|| {
+        source.error("the table has no header\nhelp: start it with a row such as `name,cores,memory,price`")
+    })?;
+    let refuse = |row: &StringRecord, message: String| {
+        let start = row.position().map_or(0, |position| position.byte() as usize);
+        // The reader counts the empty lines before a row as part of it.
+        source.error_at(source.text.len() - source.text[start..].trim_start_matches(['\r', '\n']).len(), message)
+    };
+    let columns = columns(&header).map_err(|message| refuse(&header, message))?;
+    let mut types = IndexMap::new();
+    for row in rows.filter(|row| !is_header(row)) {
+        let (name, spec) = vm_type(&columns, &row).map_err(|message| refuse(&row, message))?;
+        if types.insert(name.to_owned(), spec).is_some() {
+            return Err(refuse(&row, format!("VM type `{name}` is listed twice\nhelp: keep only one row")));
+        }
+    }
+    Ok(types)
+}
+
+fn rows(source: &Source, separator: u8) -> impl Iterator<Item = StringRecord> {
+    let mut builder = ReaderBuilder::new();
+    builder.delimiter(separator).has_headers(false).flexible(true).trim(Trim::All);
+    // Rows of any length are allowed and the text is UTF-8, so no row is an error.
+    let rows = builder.from_reader(source.text.as_bytes()).into_records().flatten();
+    rows.filter(|row| row.iter().any(|cell| !cell.is_empty()) && !row[0].starts_with('#'))
+}
+
+fn column_name(cell: &str) -> String {
+    cell.to_lowercase().replace([' ', '.', '-'], "_")
+}
+
+fn columns(header: &StringRecord) -> Result<Vec<String>, String> {
+    let known = || [NAME].into_iter().chain(VM_TYPE_KEYS).chain(PART_COLUMNS);
+    let mut columns = Vec::new();
+    for column in header.iter().map(column_name) {
+        if !column.is_empty() && !known().any(|name| name == column) {
+            return Err(unknown_name("column", &column, known()));
+        }
+        if !column.is_empty() && columns.contains(&column) {
+            return Err(format!("the column `{column}` appears twice\nhelp: keep only one"));
+        }
+        columns.push(column);
+    }
+    Ok(columns)
+}
+
+fn vm_type<'a>(columns: &[String], row: &'a StringRecord) -> Result<(&'a str, VmTypeSpec), String> {
+    let (mut name, mut keys) = (None, json!({}));
+    for (place, cell) in row.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
+        let column = columns.get(place).filter(|column| !column.is_empty()).ok_or_else(|| {
+            format!("`{cell}` stands in a column with no name\nhelp: name the column, or quote a cell with a comma")
+        })?;
+        let value = cell.parse::<f64>().ok().filter(|number| number.is_finite()).map_or(cell.into(), Value::from);
+        let part = column.split_once('_').filter(|_| PART_COLUMNS.contains(&&**column));
+        let key = part.map_or(&**column, |(key, _)| key);
+        match part {
+            _ if column == NAME => name = Some(cell),
+            None if keys[key].is_null() => keys[key] = value,
+            Some((_, part)) if keys[key].is_null() || keys[key].is_object() => keys[key][part] = value,
+            _ => return Err(format!("`{key}` is given both whole and in parts\nhelp: fill only its parts")),
+        }
+    }
+    let name = name.ok_or("this row has no name\nhelp: fill its `name` cell, or remove the row")?;
+    let spec =
+        typed(keys).map_err(|Refusal { path, message }| format!("in the column `{}`: {message}", path.join("_")))?;
+    Ok((name, spec))
+}

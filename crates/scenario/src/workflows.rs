@@ -1,0 +1,145 @@
+//! Reading, generating and transforming workflows, each only once.
+
+use std::any::Any;
+use std::sync::{Arc, Weak};
+
+use squall_files::{InputError, Source};
+use squall_kernel::{Rate, Streams};
+use squall_platform::{Intermediates, Platform};
+use squall_workflow::{Format, Hardware, Loaded, Repair, Workflow};
+
+use crate::cache::Cache;
+use crate::document::Document;
+use crate::spec::{WorkflowOrigin, WorkflowSpec};
+
+/// How many tasks, files and edges each cache holds.
+const ITEMS_KEPT: usize = 8_000_000;
+
+/// A scenario's workflow, with what was learned in reading it.
+#[derive(Clone, Debug)]
+pub struct LoadedWorkflow {
+    /// The workflow, after its transforms.
+    pub workflow: Arc<Workflow>,
+    /// The format of its file; none if it was generated.
+    pub format: Option<Format>,
+    /// What its reader mended or assumed.
+    pub repairs: Vec<Repair>,
+    /// The edges as its file counts them. See [`Loaded::edges`].
+    pub edges: usize,
+}
+
+impl From<Loaded> for LoadedWorkflow {
+    fn from(Loaded { workflow, format, repairs, edges, .. }: Loaded) -> Self {
+        Self { workflow: Arc::new(workflow), format: Some(format), repairs, edges }
+    }
+}
+
+/// Everything that a workflow depends on.
+#[derive(Clone, Debug)]
+struct Key {
+    settings: String,
+    /// Text in memory is known by its address, which this keeps from being used again.
+    text: Option<Weak<dyn Any + Send + Sync>>,
+}
+
+impl Key {
+    fn identity(&self) -> (&str, Option<usize>) {
+        (&self.settings, self.text.as_ref().map(|text| text.as_ptr().addr()))
+    }
+}
+
+impl PartialEq for Key {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Key {}
+
+impl std::hash::Hash for Key {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Workflows {
+    originals: Cache<Key, LoadedWorkflow>,
+    transformed: Cache<Key, LoadedWorkflow>,
+}
+
+impl Workflows {
+    pub(crate) fn new() -> Self {
+        let weigh =
+            |LoadedWorkflow { workflow, .. }: &_| workflow.task_count() + workflow.file_count() + workflow.edge_count();
+        Self { originals: Cache::new(ITEMS_KEPT, weigh), transformed: Cache::new(ITEMS_KEPT, weigh) }
+    }
+
+    pub(crate) fn load(
+        &self,
+        spec: &WorkflowSpec,
+        platform: &Platform,
+        seed: u64,
+        document: &Document,
+    ) -> Result<LoadedWorkflow, InputError> {
+        let streams = Streams { seed, trial: 0 };
+        let key = original_key(spec, seed, document);
+        let original = || self.originals.get_or_make(key.clone(), || original(spec, streams, document));
+        let transform = &spec.transform;
+        if transform.is_identity() {
+            return original();
+        }
+        let vm_types: Vec<_> = platform.vm_types.iter().map(|vm_type| (&*vm_type.name, vm_type.speed)).collect();
+        let hardware = Hardware { vm_types: &vm_types, link_rate: slowest_link(platform) };
+        let used = (transform.is_random().then_some(seed), transform.spread.or(transform.ccr).map(|_| hardware));
+        let settings = format!("{} {transform:?} {used:?}", key.settings);
+        self.transformed.get_or_make(Key { settings, text: key.text.clone() }, || {
+            let original = original()?;
+            let workflow = transform.apply(Workflow::clone(&original.workflow), hardware, streams);
+            let workflow = workflow.map_err(|error| document.error_at(&["workflow", error.key()], &error))?;
+            Ok(LoadedWorkflow { workflow: Arc::new(workflow), ..original })
+        })
+    }
+}
+
+fn original_key(spec: &WorkflowSpec, seed: u64, document: &Document) -> Key {
+    let options = spec.read_options;
+    match &spec.origin {
+        WorkflowOrigin::Generated(generator) => Key { settings: format!("{generator:?} {seed}"), text: None },
+        WorkflowOrigin::Inline(tasks) => {
+            Key { settings: format!("{options:?}"), text: Some(Arc::downgrade(tasks) as _) }
+        }
+        WorkflowOrigin::File(path) => Key {
+            settings: format!("{path:?} {options:?}"),
+            text: document.workflow_source().map(|source| Arc::downgrade(source) as _),
+        },
+    }
+}
+
+fn original(spec: &WorkflowSpec, streams: Streams, document: &Document) -> Result<LoadedWorkflow, InputError> {
+    let options = &spec.read_options;
+    let loaded: LoadedWorkflow = match (&spec.origin, document.workflow_source()) {
+        (WorkflowOrigin::File(_), Some(source)) => squall_workflow::read(source, options)?.into(),
+        (WorkflowOrigin::File(path), None) => squall_workflow::read(&Source::read(path)?, options)?.into(),
+        (WorkflowOrigin::Inline(tasks), _) => squall_workflow::read_value(tasks, options)
+            .map_err(|error| document.error_at(&[vec!["workflow".into()], error.path].concat(), error.message))?
+            .into(),
+        (WorkflowOrigin::Generated(generator), _) => {
+            let workflow = squall_workflow::generate(generator, streams)
+                .map_err(|error| document.error_at(&["workflow", error.key()], &error))?;
+            let edges = workflow.edge_count();
+            LoadedWorkflow { workflow: Arc::new(workflow), format: None, repairs: Vec::new(), edges }
+        }
+    };
+    tracing::debug!(tasks = loaded.workflow.task_count(), edges = loaded.edges, "loaded a workflow");
+    Ok(loaded)
+}
+
+/// The rate that `ccr` measures edges by. It ignores the fleet, so that every fleet gets the same workflow.
+fn slowest_link(platform: &Platform) -> Option<Rate> {
+    let links = platform.vm_types.iter().flat_map(|vm_type| match platform.intermediates {
+        Intermediates::Nvme => [vm_type.nic_up, vm_type.nic_down, platform.switch],
+        Intermediates::Store => [vm_type.ebs_read, platform.store_read, None],
+    });
+    links.flatten().min()
+}
