@@ -1,0 +1,36 @@
+//! Standard output for results, and standard error for everything else. Nothing here panics on a closed pipe.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+
+use serde::Serialize;
+use squall_files::{OutputError, printable};
+
+/// Writes a result to standard output.
+pub(super) fn stream<T>(write: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> Result<T, OutputError> {
+    let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    let written = write(&mut out).and_then(|done| out.flush().map(|()| done));
+    written.map_err(|cause| OutputError::new("standard output", cause))
+}
+
+/// Prints a result as it is.
+pub(super) fn print(text: impl Display) -> Result<(), OutputError> {
+    stream(|out| write!(out, "{text}"))
+}
+
+/// Prints a result as JSON.
+pub(super) fn print_json(value: &impl Serialize) -> Result<(), OutputError> {
+    stream(|out| serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from).and_then(|()| writeln!(out)))
+}
+
+/// Prints a line to standard error. There is nowhere to report that this failed.
+pub(super) fn tell(message: impl Display) {
+    let _ = writeln!(io::stderr(), "{message}");
+}
+
+/// Prints each warning on a line of standard error.
+pub(super) fn warn(warnings: impl IntoIterator<Item = impl Display>) {
+    for warning in warnings {
+        tell(format_args!("warning: {}", printable(&warning.to_string())));
+    }
+}

@@ -1,0 +1,44 @@
+//! Why a command did not do its job.
+
+use squall_files::{InputError, OutputError};
+use squall_scenario::ScenarioError;
+
+/// A message for the user, and the kind of exit status that goes with it.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Failure {
+    /// The user can mend it by changing a file or an argument.
+    #[error("{0}")]
+    BadInput(String),
+    #[error("{0}")]
+    Other(String),
+}
+
+impl Failure {
+    pub(super) fn status(&self) -> u8 {
+        match self {
+            Self::BadInput(_) => 2,
+            Self::Other(_) => 1,
+        }
+    }
+}
+
+impl From<InputError> for Failure {
+    fn from(error: InputError) -> Self {
+        Self::BadInput(error.to_string())
+    }
+}
+
+impl From<OutputError> for Failure {
+    fn from(error: OutputError) -> Self {
+        Self::Other(error.to_string())
+    }
+}
+
+impl From<ScenarioError> for Failure {
+    fn from(error: ScenarioError) -> Self {
+        match error {
+            ScenarioError::Input(error) => error.into(),
+            other => Self::Other(other.to_string()),
+        }
+    }
+}

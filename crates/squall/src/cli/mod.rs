@@ -1,0 +1,114 @@
+//! The command line. Each command is a module with its `Args` and a `run`.
+
+mod attempts;
+mod completions;
+mod console;
+mod failure;
+mod generate;
+mod init;
+mod inspect;
+mod outputs;
+mod scenario_args;
+mod schedulers;
+mod schema;
+mod simulate;
+mod summary;
+mod workflow_output;
+
+use std::ffi::OsString;
+
+use clap::{ArgAction, Parser, Subcommand};
+use squall_scenario::Resolver;
+use squall_schedulers::Registry;
+use tracing::Level;
+
+use failure::Failure;
+
+/// The status that a shell reports after Ctrl-C.
+const INTERRUPTED: u8 = 130;
+
+/// Simulates workflows on rented machines: how long a run takes, what it costs and how often it fails.
+#[derive(Debug, Parser)]
+#[command(name = "squall", bin_name = "squall", version, after_help = "Start with `squall init`.")]
+struct Cli {
+    /// Log each step to standard error; twice for more detail
+    #[arg(short, long, global = true, action = ArgAction::Count, display_order = 1000)]
+    verbose: u8,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Run a scenario or a workflow once, and summarise the run
+    Simulate(simulate::Args),
+    /// Describe a workflow: its size, shape and kinds of task
+    Inspect(inspect::Args),
+    /// Write a synthetic workflow
+    Generate(generate::Args),
+    /// List the schedulers and their options
+    Schedulers(schedulers::Args),
+    /// Write a commented starter scenario
+    Init(init::Args),
+    /// Print the JSON Schema of scenarios, for editors
+    Schema,
+    /// Print a shell's completion script
+    Completions(completions::Args),
+}
+
+impl Command {
+    fn run(self, resolver: &Resolver) -> Result<(), Failure> {
+        match self {
+            Self::Simulate(args) => simulate::run(&args, resolver),
+            Self::Inspect(args) => inspect::run(&args, resolver),
+            Self::Generate(args) => generate::run(&args, resolver),
+            Self::Schedulers(args) => schedulers::run(&args, resolver),
+            Self::Init(args) => init::run(&args),
+            Self::Schema => schema::run(),
+            Self::Completions(args) => completions::run(&args),
+        }
+    }
+}
+
+/// Runs the `squall` command. `args` starts with the program's name.
+///
+/// Returns the exit status: 0 if the command did its job, 2 for bad input, and 1 for anything else.
+/// It installs a Ctrl-C handler that ends the process.
+pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    main_with(Registry::built_in(), args)
+}
+
+/// Like [`main`], with schedulers of your own.
+pub fn main_with(registry: Registry, args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    let cli = match Cli::try_parse_from(args) {
+        Ok(cli) => cli,
+        Err(usage) => return usage.print().map_or(1, |()| usage.exit_code() as u8),
+    };
+    start_logging(cli.verbose);
+    // This fails only where the calling program has a handler of its own.
+    let _ = ctrlc::set_handler(on_interrupt);
+    match cli.command.run(&Resolver::new(registry)) {
+        Ok(()) => 0,
+        Err(failure) => {
+            console::tell(format_args!("error: {failure}"));
+            failure.status()
+        }
+    }
+}
+
+fn on_interrupt() {
+    let _no_more_files = squall_files::remove_unfinished_files();
+    console::tell("interrupted; unfinished outputs were not written");
+    std::process::exit(INTERRUPTED.into());
+}
+
+fn start_logging(verbosity: u8) {
+    let level = match verbosity {
+        0 => return,
+        1 => Level::DEBUG,
+        _ => Level::TRACE,
+    };
+    let clock = tracing_subscriber::fmt::time::uptime();
+    // A calling program's own subscriber wins.
+    let _ = tracing_subscriber::fmt().with_max_level(level).with_timer(clock).with_writer(std::io::stderr).try_init();
+}

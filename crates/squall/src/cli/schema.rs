@@ -1,0 +1,7 @@
+//! `squall schema`
+
+use super::{Failure, console};
+
+pub(super) fn run() -> Result<(), Failure> {
+    Ok(console::print_json(&squall_scenario::schema())?)
+}

@@ -1,0 +1,156 @@
+//! `squall simulate`
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use serde::Serialize;
+use squall_files::{AtomicFile, InputError, OutputError};
+use squall_kernel::Duration;
+use squall_scenario::{Prepared, Resolver, RunOptions};
+use squall_trace::{Record, Sink, TraceWriter};
+use squall_wms::{BoxedError, RunResult};
+
+use super::attempts::AttemptsFile;
+use super::scenario_args::ScenarioArgs;
+use super::{Failure, console, outputs, summary};
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    scenario: ScenarioArgs,
+    /// Meet the faults of this trial of a campaign
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    trial: u64,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    /// Also report the wall-clock time of loading, planning and simulating
+    #[arg(long)]
+    timings: bool,
+    /// Write a row for each attempt
+    #[arg(long, value_name = "CSV")]
+    attempts: Option<PathBuf>,
+    /// Write the trace, as JSON Lines; a name that ends in .gz is compressed
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// Write the scheduler's plan, which `scheduler: {plan: FILE}` runs again
+    #[arg(long, value_name = "FILE")]
+    save_plan: Option<PathBuf>,
+}
+
+/// Wall-clock seconds.
+#[derive(Clone, Copy, Serialize)]
+struct Timings {
+    load_s: f64,
+    plan_s: f64,
+    simulate_s: f64,
+}
+
+/// What `--json` prints.
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    result: &'a RunResult,
+    lower_bound_s: Option<Duration>,
+    planned_makespan_s: Option<Duration>,
+    deadline_s: Option<Duration>,
+    scheduler: &'a str,
+    seed: u64,
+    trial: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timings: Option<Timings>,
+}
+
+pub(super) fn run(args: &Args, resolver: &Resolver) -> Result<(), Failure> {
+    let (scenario, load_s) = timed(|| resolver.resolve(&args.scenario.document()?))?;
+    console::warn(&scenario.warnings);
+    if args.json && !scenario.defaults.is_empty() {
+        let defaults: Vec<_> = scenario.defaults.iter().map(|(key, value)| format!("{key}: {value}")).collect();
+        console::tell(format_args!("note: using the defaults {}", defaults.join(", ")));
+    }
+    outputs::check([&args.attempts, &args.trace, &args.save_plan].into_iter().flatten(), &scenario.inputs)?;
+    let (prepared, plan_s) = timed(|| scenario.prepare())?;
+    let plan_file = args.save_plan.as_ref().map(|path| plan_file(path, &prepared)).transpose()?;
+
+    let mut recorder = Recorder::create(args, &prepared)?;
+    let is_recording = recorder.attempts.is_some() || recorder.trace.is_some();
+    let options = RunOptions { sink: is_recording.then_some(&mut recorder), ..RunOptions::trial(args.trial) };
+    let (result, mut simulate_s) = timed(|| prepared.run_with(options))?;
+    if args.timings && is_recording {
+        (_, simulate_s) = timed(|| prepared.run(args.trial))?;
+    }
+    recorder.finish()?;
+    plan_file.map(AtomicFile::commit).transpose()?;
+    Ok(print(args, &prepared, &result, args.timings.then_some(Timings { load_s, plan_s, simulate_s }))?)
+}
+
+fn timed<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<(T, f64), E> {
+    let began = Instant::now();
+    work().map(|done| (done, began.elapsed().as_secs_f64()))
+}
+
+/// Writes the plan. The file appears when it is committed.
+fn plan_file(path: &Path, prepared: &Prepared) -> Result<AtomicFile, Failure> {
+    let scenario = prepared.scenario();
+    let Some((plan, problem)) = prepared.plan().zip(scenario.problem()) else {
+        let message = format!(
+            "scheduler `{}` decides as the run goes, so it has no plan to save\n\
+             help: use a static scheduler such as `heft`, or keep the run with `--trace`",
+            scenario.scheduler.name
+        );
+        return Err(InputError::new("--save-plan", message).into());
+    };
+    let mut file = AtomicFile::create(path)?;
+    squall_schedulers::write_plan(plan, problem, &mut file).map_err(|cause| file.error(cause))?;
+    Ok(file)
+}
+
+fn print(args: &Args, prepared: &Prepared, result: &RunResult, timings: Option<Timings>) -> Result<(), OutputError> {
+    let scenario = prepared.scenario();
+    if args.json {
+        return console::print_json(&Json {
+            result,
+            lower_bound_s: prepared.lower_bound(),
+            planned_makespan_s: prepared.plan().and_then(|plan| plan.makespan),
+            deadline_s: scenario.setup.rules.deadline,
+            scheduler: &scenario.scheduler.name,
+            seed: scenario.seed,
+            trial: args.trial,
+            timings,
+        });
+    }
+    let mut text = summary::of(prepared, result, args.trial);
+    if let Some(Timings { load_s, plan_s, simulate_s }) = timings {
+        let [load, plan, simulate] = [load_s, plan_s, simulate_s].map(|s| squall_report::significant(s * 1e3, 3));
+        text += &format!("\nWall clock: {load} ms to load, {plan} ms to plan, {simulate} ms to simulate\n");
+    }
+    console::print(text)
+}
+
+/// The outputs that are made from the run's records.
+struct Recorder {
+    attempts: Option<AttemptsFile>,
+    trace: Option<TraceWriter>,
+}
+
+impl Recorder {
+    fn create(args: &Args, prepared: &Prepared) -> Result<Self, OutputError> {
+        let trace = |path| TraceWriter::create(path, &prepared.scenario().trace_header(args.trial));
+        Ok(Self {
+            attempts: args.attempts.as_deref().map(AttemptsFile::create).transpose()?,
+            trace: args.trace.as_ref().map(trace).transpose()?,
+        })
+    }
+
+    fn finish(self) -> Result<(), OutputError> {
+        self.trace.map(TraceWriter::finish).transpose()?;
+        self.attempts.map_or(Ok(()), AttemptsFile::finish)
+    }
+}
+
+impl Sink for Recorder {
+    fn record(&mut self, record: Record) -> Result<(), BoxedError> {
+        self.attempts.iter_mut().try_for_each(|attempts| attempts.write(&record))?;
+        Ok(self.trace.iter_mut().try_for_each(|trace| trace.write(&record))?)
+    }
+}
