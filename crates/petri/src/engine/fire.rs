@@ -1,0 +1,290 @@
+//! A firing takes its tokens when it starts, and puts out its results when it ends.
+
+use std::hash::BuildHasher;
+use std::rc::Rc;
+
+use rand::RngExt;
+use rustc_hash::FxBuildHasher;
+use serde_json::Value;
+use smallvec::SmallVec;
+use squall_files::InputError;
+use squall_wms::Desk;
+use squall_workflow::FileId;
+
+use super::bag::{Makers, Parcel, Serial, Tokens};
+use super::{Engine, FrameId};
+use crate::colour::Colour;
+use crate::expression::{Given, Scope};
+use crate::marking::first_few;
+use crate::model::{Count, Kind, PlaceId, Put, Transition, TransitionId};
+
+/// A token that passes through internal transitions remembers the latest of its makers: this many, or one for each
+/// token taken. Otherwise a counter would make every task wait for all those before it.
+const MAKERS_KEPT: usize = 64;
+/// A value of this weight takes about as long to compute as a firing does.
+const WEIGHT_OF_A_FIRING: usize = 32;
+const MAX_GATHERED: u64 = 4_000_000;
+
+#[derive(Debug)]
+pub(super) struct Firing {
+    pub(super) frame: FrameId,
+    pub(super) transition: TransitionId,
+    pub(super) scope: Scope,
+    /// With the number of the arc that took them.
+    pub(super) taken: SmallVec<[(usize, Tokens); 2]>,
+}
+
+impl Firing {
+    pub(super) fn tokens(&self) -> impl Iterator<Item = &Tokens> + Clone {
+        self.taken.iter().map(|(_, tokens)| tokens)
+    }
+}
+
+/// Where the files on a firing's output tokens come from.
+pub(super) enum Files<'a> {
+    /// A task wrote them. They are listed by output.
+    Written(&'a [Vec<FileId>]),
+    /// They came with the tokens taken, or with those on a subnet's end place.
+    Passed(&'a [Tokens]),
+}
+
+pub(super) fn files_of<'a>(tokens: impl Iterator<Item = &'a Tokens>) -> impl Iterator<Item = FileId> {
+    tokens.flat_map(|tokens| &tokens.parcel).flat_map(|parcel| &parcel.files).copied()
+}
+
+impl Engine<'_> {
+    pub(super) fn fire(
+        &mut self,
+        frame: FrameId,
+        id: TransitionId,
+        picks: &[Serial],
+        desk: &mut Desk<'_, '_>,
+    ) -> Result<(), InputError> {
+        let transition = &self.model.transitions[id];
+        self.count_firings(transition, 1)?;
+        let instance = self.frame(frame).instance;
+        let scope = Scope::new(&self.seed, instance, transition.variables);
+        let mut firing = Firing { frame, transition: id, scope, taken: SmallVec::new() };
+        self.take_inputs(&mut firing, picks)?;
+        if matches!(transition.kind, Kind::Internal) && !transition.draws_random {
+            return self.pass_on(&firing, &[], desk);
+        }
+        let name = self.name_firing(frame, id);
+        if transition.draws_random {
+            let draw: f64 = self.streams.stream("net", FxBuildHasher.hash_one(&name)).random();
+            firing.scope.give(Given::Random, Value::from(draw).into());
+        }
+        match &transition.kind {
+            Kind::Internal => self.pass_on(&firing, &[], desk),
+            Kind::Atomic(task) => self.submit(firing, task, &name, desk),
+            Kind::Subnet { page, with } => {
+                let colour = with.as_ref().map_or(Ok(Colour::Plain), |with| with.value(&firing.scope))?;
+                let parcel = self.parcel(files_of(firing.tokens()).collect(), desk);
+                let start = Tokens { colour, count: 1, makers: self.merge_makers(firing.tokens()), parcel };
+                self.frame_mut(frame).running += 1;
+                let callee = self.open_frame(*page, instance, name + "/", Some(Box::new(firing)), desk);
+                self.put(callee, self.model.pages[*page].start.expect("a subnet has a start"), start);
+                self.lengthen_streak(instance, id, 1)
+            }
+        }
+    }
+
+    /// A name that no other firing has.
+    fn name_firing(&mut self, frame: FrameId, id: TransitionId) -> String {
+        let name = &self.model.transitions[id].name;
+        let frame = self.frame_mut(frame);
+        let fired = &mut frame.notes.entry(id).or_default().fired;
+        *fired += 1;
+        if *fired == 1 { [&*frame.prefix, name].concat() } else { format!("{}{name}#{fired}", frame.prefix) }
+    }
+
+    fn take_inputs(&mut self, firing: &mut Firing, picks: &[Serial]) -> Result<(), InputError> {
+        let transition = &self.model.transitions[firing.transition];
+        for (arc, &serial) in picks.iter().enumerate().filter(|(_, serial)| **serial != 0) {
+            let tokens = self.take(firing.frame, transition.takes[arc].place, Some(serial), 1);
+            firing.scope.variables[arc] = tokens.colour.clone();
+            firing.taken.push((arc, tokens));
+        }
+        // An arc that takes all there are comes last, to leave the others theirs.
+        for takes_all in [false, true] {
+            for (arc, take) in transition.takes.iter().enumerate() {
+                if matches!(take.count, Count::All) == takes_all && picks.get(arc).is_none_or(|&serial| serial == 0) {
+                    self.take_oldest(firing, transition, arc)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn take_oldest(&mut self, firing: &mut Firing, transition: &Transition, arc: usize) -> Result<(), InputError> {
+        let take = &transition.takes[arc];
+        let all = if matches!(take.count, Count::All) { self.count(firing.frame, take.place) } else { 0 };
+        let count = take.count.of(&firing.scope, all)?;
+        let (first, mut left) = (firing.taken.len(), count);
+        while left > 0 {
+            let tokens = self.take(firing.frame, take.place, None, left);
+            left -= tokens.count;
+            firing.taken.push((arc, tokens));
+        }
+        let Some(variable) = &take.variable else { return Ok(()) };
+        if count > MAX_GATHERED {
+            let message = format!("`{variable}` would list {count} tokens\nhelp: gather at most {MAX_GATHERED}");
+            return Err(self.model.error(transition, message));
+        }
+        let taken = &firing.taken[first..];
+        firing.scope.variables[arc] = match take.gathers {
+            true => Colour::list(taken.iter().flat_map(|(_, tokens)| (0..tokens.count).map(|_| &tokens.colour))),
+            false => taken[0].1.colour.clone(),
+        };
+        Ok(())
+    }
+
+    /// Ends a firing that is no task. `ended` are the tokens on its subnet's end place.
+    pub(super) fn pass_on(
+        &mut self,
+        firing: &Firing,
+        ended: &[Tokens],
+        desk: &mut Desk<'_, '_>,
+    ) -> Result<(), InputError> {
+        let makers = self.merge_makers(firing.tokens().chain(ended));
+        let weight = self.put_outputs(firing, &makers, &Files::Passed(ended), desk)?;
+        let instance = self.frame(firing.frame).instance;
+        self.lengthen_streak(instance, firing.transition, 1 + (weight / WEIGHT_OF_A_FIRING) as u64)
+    }
+
+    /// Returns the weight of the values put out.
+    pub(super) fn put_outputs(
+        &mut self,
+        firing: &Firing,
+        makers: &Makers,
+        files: &Files<'_>,
+        desk: &mut Desk<'_, '_>,
+    ) -> Result<usize, InputError> {
+        let (model, frame) = (self.model, firing.frame);
+        let transition = &model.transitions[firing.transition];
+        let makers_on = |place: PlaceId| match makers {
+            Some(all) if all.len() > 1 && model.places[place].shared => Some(all[all.len() - 1..].into()),
+            _ => makers.clone(),
+        };
+        for (arc, tokens) in &firing.taken {
+            let take = &transition.takes[*arc];
+            if take.borrows {
+                self.put(frame, take.place, Tokens { makers: makers_on(take.place), ..tokens.clone() });
+            } else if model.places[take.place].shared && model.places[take.place].refilled {
+                let instance = self.frame(frame).instance;
+                self.instance(instance).kept.entry(take.place).or_default().push_back(tokens.clone());
+            }
+        }
+        let mut weight = 0;
+        for put in &transition.puts {
+            let (makers, parcel) = (makers_on(put.place), self.carried(firing, put, files, desk));
+            put.tokens(&firing.scope, |colour, count| {
+                weight += colour.weight();
+                if model.places[put.place].shared {
+                    self.note_return(frame, put.place, &colour, count);
+                }
+                self.put(frame, put.place, Tokens { colour, count, makers: makers.clone(), parcel: parcel.clone() });
+            })?;
+        }
+        self.check_end_soon(frame);
+        Ok(weight)
+    }
+
+    /// Strikes resource tokens off what their instance has kept.
+    fn note_return(&mut self, frame: FrameId, place: PlaceId, colour: &Colour, mut count: u64) {
+        let instance = self.frame(frame).instance;
+        let Some(kept) = self.instance(instance).kept.get_mut(&place) else { return };
+        while count > 0 && !kept.is_empty() {
+            let at = kept.iter().take(MAKERS_KEPT).position(|tokens| tokens.colour.equals(colour)).unwrap_or(0);
+            let returned = count.min(kept[at].count);
+            count -= returned;
+            kept[at].count -= returned;
+            if kept[at].count == 0 {
+                kept.remove(at);
+            }
+        }
+    }
+
+    /// The files for an output arc. Passed files follow the variables that it names; plain tokens pass to plain ones.
+    fn carried(&self, firing: &Firing, put: &Put, files: &Files<'_>, desk: &mut Desk<'_, '_>) -> Option<Rc<Parcel>> {
+        let ended = match files {
+            Files::Written(outputs) => {
+                return self.parcel(put.files.iter().flat_map(|&output| &outputs[output]).copied().collect(), desk);
+            }
+            Files::Passed(ended) => *ended,
+        };
+        if firing.tokens().chain(ended).all(|tokens| tokens.parcel.is_none()) {
+            return None;
+        }
+        let transition = &self.model.transitions[firing.transition];
+        let passes_plain = put.value.is_none() && !self.model.places[put.place].shared;
+        let follows = |arc: usize| match (&put.value, &transition.takes[arc].variable) {
+            (Some(value), variable @ Some(_)) => {
+                value.variables().any(|named| transition.takes[named].variable == *variable)
+            }
+            (_, None) => passes_plain && ended.is_empty() && !transition.takes[arc].borrows,
+            (None, Some(_)) => false,
+        };
+        let passes_result = passes_plain || put.value.as_ref().is_some_and(|value| value.mentions(Given::Result));
+        let taken = firing.taken.iter().filter(|(arc, _)| follows(*arc)).map(|(_, tokens)| tokens);
+        self.parcel(files_of(taken.chain(ended.iter().filter(|_| passes_result))).collect(), desk)
+    }
+
+    /// The makers of all these tokens, and the task whose end let them be taken.
+    pub(super) fn all_makers<'a>(&self, tokens: impl Iterator<Item = &'a Tokens>) -> SmallVec<[u32; 4]> {
+        let lists = tokens.filter_map(|tokens| tokens.makers.as_deref());
+        let mut makers: SmallVec<[u32; 4]> = lists.flatten().copied().chain(self.trigger).collect();
+        makers.sort_unstable();
+        makers.dedup();
+        makers
+    }
+
+    fn merge_makers<'a>(&self, tokens: impl Iterator<Item = &'a Tokens> + Clone) -> Makers {
+        let mut lists = tokens.clone().map(|tokens| &tokens.makers).filter(|makers| makers.is_some());
+        let first = lists.next().unwrap_or(&None);
+        let has_trigger =
+            self.trigger.is_none() || first.as_ref().and_then(|list| list.last()) == self.trigger.as_ref();
+        if has_trigger && lists.next().is_none() {
+            return first.clone();
+        }
+        let makers = self.all_makers(tokens.clone());
+        let longest = tokens.clone().filter_map(|tokens| tokens.makers.as_ref()).map(|list| list.len()).max();
+        let kept = MAKERS_KEPT.max(tokens.count()).max(longest.unwrap_or(0));
+        Some(makers[makers.len().saturating_sub(kept)..].into())
+    }
+
+    pub(super) fn count_firings(&mut self, transition: &Transition, firings: u64) -> Result<(), InputError> {
+        self.firings += firings;
+        if self.firings <= self.model.max_firings {
+            return Ok(());
+        }
+        let message = format!(
+            "the run reached its limit of {} firings, at transition `{}`\n\
+             help: look for a loop with no way out, or raise `limits.firings` in the net",
+            self.model.max_firings, transition.name
+        );
+        Err(self.model.error(transition, message))
+    }
+
+    /// Counts work that an instance does in no time, and stops it if that seems endless.
+    fn lengthen_streak(&mut self, instance: u32, transition: TransitionId, work: u64) -> Result<(), InputError> {
+        let (model, round) = (self.model, self.round);
+        let instance = self.instance(instance);
+        instance.streak = work + if instance.streak_round == round { instance.streak } else { 0 };
+        instance.streak_round = round;
+        let (streak, limit) = (instance.streak, model.max_internal_firings);
+        if streak > limit - limit / 10 {
+            self.suspects.insert(transition);
+        }
+        if streak <= limit {
+            return Ok(());
+        }
+        let names = self.suspects.iter().map(|&id| format!("`{}`", model.full_name(&model.transitions[id])));
+        let message = format!(
+            "an endless loop of internal transitions was stopped: {}\n\
+             help: give the loop a guard that ends it, or raise `limits.internal_firings` from {limit}",
+            first_few(names, 10)
+        );
+        Err(model.error(&model.transitions[*self.suspects.first().unwrap_or(&transition)], message))
+    }
+}

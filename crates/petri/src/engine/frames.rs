@@ -1,0 +1,187 @@
+//! How instances and calls of subnets begin and end.
+
+use std::cmp::Reverse;
+
+use squall_files::InputError;
+use squall_wms::Desk;
+
+use super::agenda::{Candidate, END_OF_FRAME};
+use super::bag::Tokens;
+use super::enabled::Verdict;
+use super::fire::Firing;
+use super::{Engine, Frame, FrameId, SHARED};
+use crate::colour::Colour;
+use crate::expression::Given;
+use crate::marking::{first_few, tokens_in_words};
+use crate::model::{PageId, PlaceId};
+
+impl Engine<'_> {
+    /// Lays out the resources.
+    pub(crate) fn start(&mut self, desk: &mut Desk<'_, '_>) {
+        for &id in self.model.resources.values() {
+            let inputs = self.model.places[id].files.iter().map(|&input| &self.model.inputs[input]);
+            let files = inputs.map(|(name, size)| desk.tasks_mut().add_file(name, *size, false)).collect();
+            self.mark(SHARED, id, files, desk);
+        }
+    }
+
+    /// Starts an instance of the net with this page. Its transitions fire at the next [`settle`](Self::settle).
+    pub(crate) fn arrive(&mut self, page: PageId, instance: u32, prefix: String, desk: &mut Desk<'_, '_>) {
+        self.instances.resize_with(instance as usize, || None);
+        self.instances.push(Some(Box::default()));
+        self.open_frame(page, instance, prefix, None, desk);
+    }
+
+    pub(super) fn open_frame(
+        &mut self,
+        page: PageId,
+        instance: u32,
+        prefix: String,
+        call: Option<Box<Firing>>,
+        desk: &mut Desk<'_, '_>,
+    ) -> FrameId {
+        let model = self.model;
+        let frame = self.frames.push(Some(Frame::new(page, instance, prefix, call)));
+        self.instance(instance).frames.push(frame);
+        let root = self.instance(instance).frames[0];
+        for &place in &model.pages[page].marked {
+            let mut files = Vec::new();
+            for &input in &model.places[place].files {
+                let (name, size) = &model.inputs[input];
+                let name = [&*self.frame(root).prefix, name].concat();
+                let known = self.instance(instance).inputs.entry(input);
+                files.push(*known.or_insert_with(|| desk.tasks_mut().add_file(&name, *size, false)));
+            }
+            self.mark(frame, place, files, desk);
+        }
+        model.pages[page].sources.iter().for_each(|&transition| self.wake(frame, transition));
+        self.check_end_soon(frame);
+        frame
+    }
+
+    fn mark(&mut self, frame: FrameId, place: PlaceId, files: Vec<squall_workflow::FileId>, desk: &mut Desk<'_, '_>) {
+        let parcel = self.parcel(files, desk);
+        for (colour, count) in &self.model.places[place].initial {
+            self.put(
+                frame,
+                place,
+                Tokens { colour: colour.clone(), count: *count, makers: None, parcel: parcel.clone() },
+            );
+        }
+    }
+
+    pub(super) fn check_end_soon(&mut self, id: FrameId) {
+        let model = self.model;
+        let frame = self.frame_mut(id);
+        if frame.running == 0 && !frame.end_is_due {
+            frame.end_is_due = true;
+            let (priority, instance) = (Reverse(model.pages[frame.page].least_priority), frame.instance);
+            self.agenda.wake(Candidate { priority, instance, transition: END_OF_FRAME, frame: id });
+        }
+    }
+
+    /// Whether nothing runs in a frame, and its marking is one to end in.
+    fn may_end(&self, frame: &Frame) -> bool {
+        let end = self.model.pages[frame.page].end;
+        frame.running == 0 && end.map_or(frame.unsettled == 0, |end| frame.bags.contains_key(&end))
+    }
+
+    /// Ends a frame whose transitions have all been tried, unless one waits for a resource.
+    pub(super) fn end_if_over(&mut self, id: FrameId, desk: &mut Desk<'_, '_>) -> Result<(), InputError> {
+        self.frame_mut(id).end_is_due = false;
+        if !self.may_end(self.frame(id)) {
+            return Ok(());
+        }
+        while let Some(&transition) = self.frame(id).waiting.first() {
+            if !matches!(self.test(id, transition)?, Verdict::Disabled(_)) {
+                return Ok(());
+            }
+            self.frame_mut(id).waiting.pop_first();
+        }
+        self.end_frame(id, desk)
+    }
+
+    fn end_frame(&mut self, id: FrameId, desk: &mut Desk<'_, '_>) -> Result<(), InputError> {
+        let frame = self.frames[id].take().expect("the frame is live");
+        let end = self.model.pages[frame.page].end.and_then(|end| frame.bags.get(&end));
+        let ended: Vec<Tokens> = end.iter().flat_map(|bag| bag.iter()).cloned().collect();
+        let result = Colour::of_all(ended.iter().map(|tokens| (&tokens.colour, tokens.count)));
+        let Some(mut call) = frame.call else {
+            self.instances[frame.instance as usize] = None;
+            self.departures.push((frame.instance, Ok(result)));
+            return Ok(());
+        };
+        call.scope.give(Given::Result, result);
+        self.frame_mut(call.frame).running -= 1;
+        self.pass_on(&call, &ended, desk)
+    }
+
+    /// Gives up on an instance. Its other tasks run on, but nothing more fires.
+    pub(super) fn fail(&mut self, instance: u32, why: String) {
+        if !std::mem::replace(&mut self.instance(instance).has_failed, true) {
+            self.departures.push((instance, Err(why)));
+        }
+    }
+
+    /// Returns the resource tokens of a firing that will never end.
+    pub(super) fn give_back(&mut self, firing: &Firing) {
+        for (arc, tokens) in &firing.taken {
+            let place = self.model.transitions[firing.transition].takes[*arc].place;
+            if self.model.places[place].shared {
+                self.put(SHARED, place, tokens.clone());
+            }
+        }
+    }
+
+    /// Returns all that a failed instance still holds, once its last task is over.
+    pub(super) fn wind_up_if_idle(&mut self, number: u32) {
+        let Some(instance) = self.instances[number as usize].take_if(|instance| instance.jobs == 0) else { return };
+        for frame in instance.frames {
+            if let Some(call) = self.frames[frame].take().and_then(|frame| frame.call) {
+                self.give_back(&call);
+            }
+        }
+        for (place, kept) in instance.kept {
+            kept.into_iter().for_each(|tokens| self.put(SHARED, place, tokens));
+        }
+    }
+
+    /// For when no task runs and no instance is to come: ends the frames that wait for resources in vain, but may end.
+    /// Every instance that is left then has deadlocked.
+    pub(crate) fn conclude(&mut self, desk: &mut Desk<'_, '_>) -> Result<(), InputError> {
+        let mut has_ended_one = true;
+        while std::mem::take(&mut has_ended_one) {
+            for id in self.frames.ids().skip(1) {
+                if self.frames[id].as_ref().is_some_and(|frame| self.may_end(frame)) {
+                    has_ended_one = true;
+                    self.end_frame(id, desk)?;
+                    self.settle(desk)?;
+                    if !self.is_idle() {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+        let stuck: Vec<_> = (0..).zip(&self.instances).filter(|(_, live)| live.is_some()).map(|(n, _)| n).collect();
+        let mut why = if stuck.is_empty() { String::new() } else { self.describe_deadlock() };
+        for instance in stuck {
+            self.departures.push((instance, Err(std::mem::take(&mut why))));
+        }
+        Ok(())
+    }
+
+    fn describe_deadlock(&self) -> String {
+        let frames = || self.frames.iter().flatten();
+        let places = frames().skip(1).chain(frames().take(1)).flat_map(|frame| {
+            let mut bags: Vec<_> = frame.bags.iter().collect();
+            bags.sort_by_key(|(place, _)| **place);
+            bags.into_iter().map(|(&place, bag)| {
+                let tokens = tokens_in_words(bag.iter().map(|tokens| (&tokens.colour, tokens.count)));
+                format!("{}{}: {tokens}", frame.prefix, self.model.places[place].name)
+            })
+        });
+        let has_end = frames().skip(1).all(|frame| self.model.pages[frame.page].end.is_some());
+        let hint = if has_end { "" } else { "; if it is meant to stop so, name its `end` place" };
+        format!("the net deadlocked with the marking {{{}}}{hint}", first_few(places, 20))
+    }
+}

@@ -1,0 +1,192 @@
+//! The firings of atomic transitions, as tasks of the WMS.
+
+use std::rc::Rc;
+
+use serde_json::Value;
+use squall_files::InputError;
+use squall_kernel::{Bytes, Id};
+use squall_trace::{InstanceId, News};
+use squall_wms::Desk;
+use squall_workflow::{FileId, NewTask, TaskId};
+
+use super::Engine;
+use super::bag::Parcel;
+use super::fire::{Files, Firing, files_of};
+use crate::colour::Colour;
+use crate::expression::{Given, Slot};
+use crate::model::Task;
+
+/// A firing whose task, or whose subtasks, are under way.
+#[derive(Debug)]
+pub(super) struct Job {
+    firing: Firing,
+    instance: u32,
+    unfinished: u32,
+    /// By part, if an output arc reads them.
+    results: Vec<Colour>,
+    makers: Vec<u32>,
+    /// By output, and then by part.
+    written: Vec<Vec<FileId>>,
+    /// Keeps those files until tokens carry them.
+    _hold: Option<Rc<Parcel>>,
+}
+
+impl Engine<'_> {
+    pub(super) fn submit(
+        &mut self,
+        mut firing: Firing,
+        task: &Task,
+        name: &str,
+        desk: &mut Desk<'_, '_>,
+    ) -> Result<(), InputError> {
+        let transition = &self.model.transitions[firing.transition];
+        let parts = task.parts(&firing.scope)?;
+        self.count_firings(transition, u64::from(parts) - 1)?;
+        let instance = self.frame(firing.frame).instance;
+        let (inputs, parents) = self.dependencies(&firing, desk);
+        let first = TaskId::from_index(desk.tasks().task_count());
+        let mut written = vec![Vec::new(); task.outputs.len()];
+        firing.scope.give(Given::Parts, Colour::Whole(parts.into()));
+        for part in 0..parts {
+            firing.scope.give(Given::Part, Colour::Whole(part.into()));
+            let name = if task.split.is_some() { &format!("{name}[{part}]") } else { name };
+            let named = NewTask { name, inputs: &inputs, parents: &parents, ..NewTask::default() };
+            let id = add_part(task, &firing, (part, parts), named, desk)?;
+            written.iter_mut().zip(desk.tasks().outputs(id)).for_each(|(files, &file)| files.push(file));
+            if self.is_real {
+                desk.set_input(id, self.standard_input(&firing));
+            }
+            self.first_tasks.insert(id, first);
+            desk.tell(News::Submit { task: id, instance: self.has_instances.then_some(InstanceId(instance)) });
+        }
+        let read_later = written.iter().flatten().copied().filter(|&file| !desk.tasks().is_exit(file)).collect();
+        let _hold = self.parcel(read_later, desk);
+        self.frame_mut(firing.frame).running += 1;
+        self.instance(instance).jobs += 1;
+        let results = vec![Colour::Plain; if transition.reads_result { parts as usize } else { 0 }];
+        let job = Job { firing, instance, unfinished: parts, results, makers: Vec::new(), written, _hold };
+        self.jobs.insert(first, Box::new(job));
+        Ok(())
+    }
+
+    /// The files that a firing's tokens carry, and the tasks that made either.
+    fn dependencies(&self, firing: &Firing, desk: &Desk<'_, '_>) -> (Vec<FileId>, Vec<TaskId>) {
+        let mut inputs: Vec<_> = files_of(firing.tokens()).collect();
+        inputs.sort_unstable();
+        inputs.dedup();
+        let makers = self.all_makers(firing.tokens()).into_iter().map(|maker| self.completed[maker as usize]);
+        let mut parents: Vec<_> = makers.chain(inputs.iter().filter_map(|&file| desk.tasks().producer(file))).collect();
+        parents.sort_unstable();
+        parents.dedup();
+        (inputs, parents)
+    }
+
+    fn standard_input(&self, firing: &Firing) -> Value {
+        let transition = &self.model.transitions[firing.transition];
+        let params = self.model.pages[transition.page].params.iter().map(|(name, value)| (name.as_str(), value));
+        let given =
+            [Given::Seed, Given::Instance, Given::Part, Given::Parts].map(|given| (given.name(), Slot::Given(given)));
+        let given = given.iter().map(|(name, slot)| (*name, firing.scope.get(slot)));
+        let variables =
+            transition.takes.iter().filter_map(|take| take.variable.as_deref()).zip(&firing.scope.variables);
+        params.chain(given).chain(variables).map(|(name, value)| (name, value.to_json())).collect()
+    }
+
+    /// Whether a task that is under way is a net's.
+    pub(crate) fn owns(&self, task: TaskId) -> bool {
+        self.first_tasks.contains_key(&task)
+    }
+
+    pub(crate) fn is_idle(&self) -> bool {
+        self.jobs.is_empty()
+    }
+
+    /// Takes in the end of a task: what its command printed, if any ran, or why it failed for good.
+    pub(crate) fn end_task(
+        &mut self,
+        id: TaskId,
+        outcome: Result<Option<Value>, String>,
+        desk: &mut Desk<'_, '_>,
+    ) -> Result<(), InputError> {
+        let first = self.first_tasks.remove(&id).expect("a task ends once");
+        let mut job = self.jobs.remove(&first).expect("a task has a job");
+        job.unfinished -= 1;
+        match outcome {
+            Ok(output) => {
+                self.trigger = Some(self.completed.len() as u32);
+                self.completed.push(id);
+                job.makers.extend(self.trigger);
+                self.note_result(&mut job, id.0 - first.0, output)?;
+            }
+            Err(why) => self.fail(job.instance, why),
+        }
+        if job.unfinished > 0 {
+            self.jobs.insert(first, job);
+            return Ok(());
+        }
+        self.frame_mut(job.firing.frame).running -= 1;
+        let instance = self.instance(job.instance);
+        instance.jobs -= 1;
+        if instance.has_failed {
+            self.give_back(&job.firing);
+            self.wind_up_if_idle(job.instance);
+            return Ok(());
+        }
+        let transition = &self.model.transitions[job.firing.transition];
+        if let Some(task) = transition.task().filter(|_| transition.reads_result) {
+            job.firing.scope.give(Given::Result, task.join(&job.results));
+        }
+        self.put_outputs(&job.firing, &Some(job.makers.as_slice().into()), &Files::Written(&job.written), desk)
+            .map(drop)
+    }
+
+    fn note_result(&self, job: &mut Job, part: u32, output: Option<Value>) -> Result<(), InputError> {
+        let transition = &self.model.transitions[job.firing.transition];
+        let Some(task) = transition.task().filter(|_| transition.reads_result) else { return Ok(()) };
+        job.firing.scope.give(Given::Part, Colour::Whole(part.into()));
+        job.results[part as usize] = match &task.result {
+            _ if self.is_real => output.unwrap_or_default().into(),
+            Some(result) => result.value(&job.firing.scope)?,
+            None => {
+                let help = "help: a simulation runs no command, so give the transition a `result` expression";
+                let message = format!("transition `{}` has no result for its output arcs\n{help}", transition.name);
+                return Err(self.model.error(transition, message));
+            }
+        };
+        Ok(())
+    }
+}
+
+/// Adds one subtask, with its share of the runtime and of each output.
+fn add_part(
+    task: &Task,
+    firing: &Firing,
+    (part, parts): (u32, u32),
+    named: NewTask<'_>,
+    desk: &mut Desk<'_, '_>,
+) -> Result<TaskId, InputError> {
+    let (scope, table) = (&firing.scope, desk.tasks_mut());
+    let mut outputs = Vec::with_capacity(task.outputs.len());
+    for output in &task.outputs {
+        let (whole, parts) = (output.size.of(scope)?.0, u64::from(parts));
+        let size = Bytes(whole / parts + u64::from(u64::from(part) < whole % parts));
+        outputs.push(table.add_file(&[named.name, ":", &output.name].concat(), size, output.exit));
+    }
+    let mut runtimes_by_type = Vec::new();
+    for (vm_type, runtime) in &task.runtimes_by_type {
+        runtimes_by_type.push((table.add_runtime_column(vm_type), runtime.of(scope)? / f64::from(parts)));
+    }
+    runtimes_by_type.sort();
+    Ok(table.add_task(NewTask {
+        category: &task.category,
+        runtime: task.runtime.as_ref().map(|runtime| runtime.of(scope)).transpose()?.map(|all| all / f64::from(parts)),
+        runtimes_by_type: &runtimes_by_type,
+        cores: task.cores,
+        memory: task.memory,
+        peak_memory: task.peak_memory,
+        light: task.light,
+        outputs: &outputs,
+        command: &task.command,
+        ..named
+    }))
+}

@@ -1,0 +1,272 @@
+//! Guards and arc expressions, in the Common Expression Language.
+
+use std::fmt::Display;
+
+use cel::common::ast::{Expr, operators};
+use cel::common::value::CowVal;
+use cel::context::VariableResolver;
+use cel::{ExecutionError, IdedExpr};
+use serde_json::Value;
+use squall_files::InputError;
+use squall_kernel::Quantity;
+
+use crate::colour::Colour;
+use crate::key::{At, Key};
+use crate::language::{self, CEL_NAMES, FUNCTIONS, MAX_DEPTH};
+
+const MAX_LENGTH: usize = 4096;
+
+/// What a name in an expression stands for.
+#[derive(Clone, Debug)]
+pub(crate) enum Slot {
+    /// The value taken by the input arc with this number.
+    Variable(usize),
+    Constant(Colour),
+    Given(Given),
+}
+
+/// The values that a run gives to expressions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Given {
+    Seed,
+    Instance,
+    Random,
+    Part,
+    Parts,
+    Result,
+}
+
+impl Given {
+    pub(crate) const ALL: [Self; 6] = [Self::Seed, Self::Instance, Self::Random, Self::Part, Self::Parts, Self::Result];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["seed", "instance", "random", "part", "parts", "result"][self as usize]
+    }
+
+    fn domain(self) -> &'static str {
+        match self {
+            Self::Seed | Self::Instance => "every expression of a transition",
+            Self::Random => "what a transition does once it fires, and not in guards or input arcs",
+            Self::Part | Self::Parts => "the `runtime`, `result` and `outputs` of a task",
+            Self::Result => "the output arcs of a task or a subnet transition",
+        }
+    }
+}
+
+/// The values of the names, for one firing.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Scope {
+    pub(crate) variables: smallvec::SmallVec<[Colour; 2]>,
+    given: [Colour; Given::ALL.len()],
+}
+
+impl Scope {
+    pub(crate) fn new(seed: &Colour, instance: u32, variables: usize) -> Self {
+        let mut scope = Self::default();
+        scope.variables.resize(variables, Colour::Plain);
+        scope.give(Given::Seed, seed.clone());
+        scope.give(Given::Instance, Colour::Whole(instance.into()));
+        scope
+    }
+
+    pub(crate) fn give(&mut self, name: Given, value: Colour) {
+        self.given[name as usize] = value;
+    }
+
+    pub(crate) fn get<'a>(&'a self, slot: &'a Slot) -> &'a Colour {
+        match slot {
+            Slot::Variable(arc) => &self.variables[*arc],
+            Slot::Constant(colour) => colour,
+            Slot::Given(name) => &self.given[*name as usize],
+        }
+    }
+}
+
+/// A name, or a field of one, as in `order.id`.
+#[derive(Clone, Debug)]
+pub(crate) struct Operand {
+    pub(crate) slot: Slot,
+    pub(crate) fields: Vec<String>,
+}
+
+/// A parsed expression whose names are all known.
+#[derive(Debug)]
+pub(crate) struct Expression {
+    pub(crate) text: String,
+    tree: IdedExpr,
+    names: Vec<(String, Slot)>,
+    /// Set where the expression is only a name or a constant, which needs no interpreter.
+    shortcut: Option<Slot>,
+    key: Key,
+}
+
+impl Expression {
+    /// Text is an expression, a list or a map holds expressions, and anything else stands for itself.
+    pub(crate) fn parse(written: &Value, known: &[(String, Slot)], at: At<'_>) -> Result<Box<Self>, InputError> {
+        let text = text_of(written);
+        if text.len() > MAX_LENGTH {
+            let help = "help: move constants to `params`, or divide the work among transitions";
+            return Err(at.error(format_args!("this expression is longer than {MAX_LENGTH} bytes\n{help}")));
+        }
+        let tree = language::parse(&text).map_err(|problem| {
+            at.error(format_args!(
+                "`{text}` is not a valid expression: {problem}\n\
+                 help: write CEL that nests at most {MAX_DEPTH} deep, such as `n + 1` or `order.kind == 'rush'`"
+            ))
+        })?;
+        let references = tree.references();
+        let mut used = references.variables();
+        used.sort_unstable();
+        let mut names = Vec::new();
+        for name in used {
+            match known.iter().find(|(known, _)| known == name) {
+                Some(entry) => names.push(entry.clone()),
+                None if CEL_NAMES.contains(&name) => {}
+                None => return Err(unknown_name(name, known, at)),
+            }
+        }
+        let mut expression = Box::new(Self { text, tree, names, shortcut: None, key: at.key() });
+        let whole = expression.operand(&expression.tree).filter(|operand| operand.fields.is_empty());
+        expression.shortcut = whole.map(|operand| operand.slot);
+        if expression.names.iter().all(|(_, slot)| matches!(slot, Slot::Constant(_))) {
+            expression.shortcut = Some(Slot::Constant(expression.value(&Scope::default())?));
+        }
+        Ok(expression)
+    }
+
+    /// Whether it has one value in every firing.
+    pub(crate) fn is_constant(&self) -> bool {
+        matches!(self.shortcut, Some(Slot::Constant(_)))
+    }
+
+    /// The input arcs whose variables it names.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = usize> {
+        self.names.iter().filter_map(|(_, slot)| if let Slot::Variable(arc) = slot { Some(*arc) } else { None })
+    }
+
+    pub(crate) fn mentions(&self, name: Given) -> bool {
+        self.names.iter().any(|(_, slot)| matches!(slot, Slot::Given(given) if *given == name))
+    }
+
+    /// The pairs that must be equal for it to be true.
+    pub(crate) fn equalities(&self) -> Vec<(Operand, Operand)> {
+        let (mut pairs, mut terms) = (Vec::new(), vec![&self.tree]);
+        while let Some(term) = terms.pop() {
+            let Expr::Call(call) = &term.expr else { continue };
+            match (call.func_name.as_str(), call.args.as_slice()) {
+                (operators::LOGICAL_AND, both) => terms.extend(both.iter().rev()),
+                (operators::EQUALS, [left, right]) => pairs.extend(self.operand(left).zip(self.operand(right))),
+                _ => {}
+            }
+        }
+        pairs
+    }
+
+    fn operand(&self, tree: &IdedExpr) -> Option<Operand> {
+        let slot = match &tree.expr {
+            Expr::Select(select) if !select.test => {
+                let mut operand = self.operand(&select.operand)?;
+                operand.fields.push(select.field.clone());
+                return Some(operand);
+            }
+            Expr::Ident(name) => self.slot(name)?.clone(),
+            Expr::Literal(_) => Slot::Constant(Colour::from_cel(&FUNCTIONS.resolve(tree).ok()?).ok()?),
+            _ => return None,
+        };
+        Some(Operand { slot, fields: Vec::new() })
+    }
+
+    fn slot(&self, name: &str) -> Option<&Slot> {
+        self.names.iter().find(|(known, _)| known == name).map(|(_, slot)| slot)
+    }
+
+    pub(crate) fn value(&self, scope: &Scope) -> Result<Colour, InputError> {
+        match &self.shortcut {
+            Some(slot) => Ok(scope.get(slot).clone()),
+            None => Colour::from_cel(&self.interpret(scope)?).map_err(|problem| self.error(scope, problem)),
+        }
+    }
+
+    fn interpret(&self, scope: &Scope) -> Result<cel::Value, InputError> {
+        let names = Names { expression: self, scope };
+        let mut context = FUNCTIONS.new_inner_scope();
+        context.set_variable_resolver(&names);
+        context.resolve(&self.tree).map_err(|error| {
+            let help = match error {
+                ExecutionError::NoSuchOverload(_) | ExecutionError::UnsupportedBinaryOperator(..) => {
+                    "CEL does not mix types; convert with `double(…)`, `int(…)` or `string(…)`"
+                }
+                ExecutionError::NoSuchKey(_) => "check the field's name, or test for it with `has(…)`",
+                _ => "correct the expression, or keep such tokens away with a guard",
+            };
+            self.error(scope, format_args!("{error}\nhelp: {help}"))
+        })
+    }
+
+    pub(crate) fn truth(&self, scope: &Scope) -> Result<bool, InputError> {
+        match self.interpret(scope)? {
+            cel::Value::Bool(truth) => Ok(truth),
+            _ => Err(self.error(scope, "its value is neither true nor false\nhelp: write a test, such as `n > 0`")),
+        }
+    }
+
+    pub(crate) fn count(&self, scope: &Scope) -> Result<u64, InputError> {
+        let value = self.value(scope)?;
+        let count = value.with_json(Value::as_f64).filter(|count| count.fract() == 0.0 && (0.0..=1e9).contains(count));
+        let help = "help: give a whole number from 0 to 1,000,000,000";
+        count.map(|count| count as u64).ok_or_else(|| self.error(scope, format_args!("{value} is no count\n{help}")))
+    }
+
+    /// A number of base units, or text with a unit.
+    pub(crate) fn quantity<Q: Quantity>(&self, scope: &Scope) -> Result<Q, InputError> {
+        self.value(scope)?.with_json(quantity).map_err(|problem| self.error(scope, problem))
+    }
+
+    /// An error that shows the values at fault.
+    pub(crate) fn error(&self, scope: &Scope, problem: impl Display) -> InputError {
+        let values: Vec<_> = self.names.iter().map(|(name, slot)| format!("{name} = {}", scope.get(slot))).collect();
+        let with = if values.is_empty() { String::new() } else { format!(" with {}", values.join(", ")) };
+        self.key.error(format_args!("cannot compute `{}`{with}: {problem}", self.text))
+    }
+}
+
+/// Reads a number of base units, or text with a unit.
+pub(crate) fn quantity<Q: Quantity>(written: &Value) -> Result<Q, String> {
+    match (written.as_str(), written.as_f64()) {
+        (Some(text), _) => Q::parse(text).map_err(|error| error.to_string()),
+        (_, Some(number)) => Q::parse(&format!("{number}{}", Q::BASE_UNIT)).map_err(|error| error.to_string()),
+        _ => Err(format!("this is not a {}\nhelp: write it like {}", Q::KIND, Q::EXAMPLES)),
+    }
+}
+
+fn text_of(written: &Value) -> String {
+    let joined = |items: Vec<String>| items.join(", ");
+    match written {
+        Value::String(text) => text.trim().to_owned(),
+        Value::Array(items) => format!("[{}]", joined(items.iter().map(text_of).collect())),
+        Value::Object(entries) => {
+            let entry = |(key, value): (&String, &Value)| format!("{}: {}", Value::from(key.as_str()), text_of(value));
+            format!("{{{}}}", joined(entries.iter().map(entry).collect()))
+        }
+        _ => written.to_string(),
+    }
+}
+
+fn unknown_name(name: &str, known: &[(String, Slot)], at: At<'_>) -> InputError {
+    if let Some(given) = Given::ALL.into_iter().find(|given| given.name() == name) {
+        return at.error(format_args!("`{name}` has no value here\nhelp: it is known in {}", given.domain()));
+    }
+    let remedy = format!("name it on an input arc or in `params`; for the text, write \"'{name}'\"");
+    at.unknown("variable", name, known.iter().map(|(name, _)| name), &remedy)
+}
+
+struct Names<'a> {
+    expression: &'a Expression,
+    scope: &'a Scope,
+}
+
+impl VariableResolver for Names<'_> {
+    fn resolve<'b>(&'b self, name: &str) -> Option<CowVal<'b, 'b>> {
+        self.expression.slot(name).map(|slot| self.scope.get(slot).to_cel())
+    }
+}
