@@ -9,6 +9,9 @@ use crate::format::Format;
 use crate::interner::Interner;
 use crate::table::{CategoryId, RuntimeColumn, TaskId, TaskTable};
 
+/// Some files are named after their tasks, so a long id would be repeated many times.
+const MAX_ID_BYTES: usize = 1024;
+
 define_id!(
     /// The name of a task, which may be mentioned before it is declared.
     pub(super) TaskName
@@ -104,6 +107,10 @@ impl Builder {
         if task == self.drafts.next_id() {
             if self.drafts.len() >= MAX_TASKS {
                 return Err(too_many("tasks", MAX_TASKS, place));
+            }
+            if name.len() > MAX_ID_BYTES {
+                let problem = format!("a task's id is longer than the limit of {MAX_ID_BYTES} bytes");
+                return Err(place.fault(format_args!("{problem}\nhelp: shorten it")));
             }
             let (memory, peak_memory) = (Bytes::ZERO, Bytes::ZERO);
             let (runtime, category, id) = (None, None, None);

@@ -16,6 +16,9 @@ use super::visit::parse_number;
 use super::{Loaded, MAX_LINKS, ReadOptions};
 use crate::format::Format;
 
+/// `{a b} -> {c d}` squares its length, so a file may have only this many more edges than bytes.
+const MAX_EXPANDED_EDGES: usize = 2_000_000;
+
 pub(super) fn is_dot(mut text: &str) -> bool {
     let [first, second] = [(); 2].map(|()| {
         skip_blanks(&mut text);
@@ -173,10 +176,11 @@ impl<'a> Dot<'a> {
             bounds.push(self.members.len());
         }
         let size = self.attributes(true)?.or(scope.edge_size).unwrap_or(0.0);
+        let limit = MAX_LINKS.min(MAX_EXPANDED_EDGES + self.source.text.len());
         for ends in bounds.windows(3) {
             let (parents, children) = (&self.members[ends[0]..ends[1]], &self.members[ends[1]..ends[2]]);
-            if self.builder.edges.len() + parents.len() * children.len() > MAX_LINKS {
-                return Err(too_many("edges", MAX_LINKS, place));
+            if self.builder.edges.len() + parents.len() * children.len() > limit {
+                return Err(too_many("edges", limit, place));
             }
             for (&parent, &child) in parents.iter().flat_map(|parent| children.iter().map(move |it| (parent, it))) {
                 self.builder.add_edge(parent, child)?;
