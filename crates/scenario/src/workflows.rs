@@ -1,12 +1,13 @@
 //! Reading, generating and transforming workflows, each only once.
 
 use std::any::Any;
+use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use squall_files::{InputError, Source};
 use squall_kernel::{Rate, Streams};
 use squall_platform::{Intermediates, Platform};
-use squall_workflow::{Format, Hardware, Loaded, Repair, Workflow};
+use squall_workflow::{Format, Hardware, Loaded, RecordedRun, Repair, Workflow};
 
 use crate::cache::Cache;
 use crate::document::Document;
@@ -26,11 +27,16 @@ pub struct LoadedWorkflow {
     pub repairs: Vec<Repair>,
     /// The edges as its file counts them. See [`Loaded::edges`].
     pub edges: usize,
+    /// The run that its file records, unless it was transformed.
+    pub recorded: Option<Arc<RecordedRun>>,
+    /// Its file, if it has one.
+    pub file: Option<PathBuf>,
 }
 
 impl From<Loaded> for LoadedWorkflow {
-    fn from(Loaded { workflow, format, repairs, edges, .. }: Loaded) -> Self {
-        Self { workflow: Arc::new(workflow), format: Some(format), repairs, edges }
+    fn from(Loaded { workflow, format, repairs, edges, recorded }: Loaded) -> Self {
+        let recorded = recorded.map(Arc::new);
+        Self { workflow: Arc::new(workflow), format: Some(format), repairs, edges, recorded, file: None }
     }
 }
 
@@ -97,7 +103,7 @@ impl Workflows {
             let original = original()?;
             let workflow = transform.apply(Workflow::clone(&original.workflow), hardware, streams);
             let workflow = workflow.map_err(|error| document.error_at(&["workflow", error.key()], &error))?;
-            Ok(LoadedWorkflow { workflow: Arc::new(workflow), ..original })
+            Ok(LoadedWorkflow { workflow: Arc::new(workflow), recorded: None, ..original })
         })
     }
 }
@@ -128,11 +134,18 @@ fn original(spec: &WorkflowSpec, streams: Streams, document: &Document) -> Resul
             let workflow = squall_workflow::generate(generator, streams)
                 .map_err(|error| document.error_at(&["workflow", error.key()], &error))?;
             let edges = workflow.edge_count();
-            LoadedWorkflow { workflow: Arc::new(workflow), format: None, repairs: Vec::new(), edges }
+            LoadedWorkflow {
+                workflow: Arc::new(workflow),
+                format: None,
+                repairs: Vec::new(),
+                edges,
+                recorded: None,
+                file: None,
+            }
         }
     };
     tracing::debug!(tasks = loaded.workflow.task_count(), edges = loaded.edges, "loaded a workflow");
-    Ok(loaded)
+    Ok(LoadedWorkflow { file: spec.origin.file().map(Into::into), ..loaded })
 }
 
 /// The rate that `ccr` measures edges by. It ignores the fleet, so that every fleet gets the same workflow.

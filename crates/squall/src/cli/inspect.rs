@@ -28,6 +28,8 @@ struct Json<'a> {
     format: &'a str,
     #[serde(flatten)]
     stats: &'a Stats,
+    /// Dependencies beyond those that the file gives, such as all those of a Nextflow trace.
+    inferred_edges: usize,
     repairs: Vec<String>,
 }
 
@@ -35,25 +37,28 @@ pub(super) fn run(args: &Args, resolver: &Resolver) -> Result<(), Failure> {
     let loaded = resolver.workflow(&args.scenario.document()?)?;
     console::warn(&loaded.repairs);
     let stats = Stats { edges: loaded.edges, ..squall_workflow::stats(&loaded.workflow) };
+    let inferred_edges = loaded.workflow.edge_count() - loaded.edges;
     let format = loaded.format.map_or("generated".into(), |format| format.to_string());
     if args.json {
         let repairs = loaded.repairs.iter().map(ToString::to_string).collect();
-        return Ok(console::print_json(&Json { format: &format, stats: &stats, repairs })?);
+        return Ok(console::print_json(&Json { format: &format, stats: &stats, inferred_edges, repairs })?);
     }
-    console::print(overview(&format, &stats))?;
+    console::print(overview(&format, &stats, inferred_edges))?;
     if stats.categories.iter().any(|category| !category.name.is_empty()) {
         console::print(format_args!("\n{}", categories(&stats)))?;
     }
     Ok(())
 }
 
-fn overview(format: &str, stats: &Stats) -> Table {
+fn overview(format: &str, stats: &Stats, inferred_edges: usize) -> Table {
     let count = |count: usize| thousands(count as u64);
     let time = |time: Option<Duration>| time.map_or("unknown".into(), |time| time.to_string());
     let missing = match stats.tasks_without_runtime {
         0 => String::new(),
         missing => format!(" (no runtime for {})", counted(missing, "task")),
     };
+    let inferred =
+        if inferred_edges == 0 { String::new() } else { format!(" given, {} inferred", count(inferred_edges)) };
     let peak =
         [(stats.peak_parallelism, "task"), (stats.peak_cores, "core")].map(|(n, noun)| counted(n as usize, noun));
     let data = stats.data;
@@ -61,7 +66,7 @@ fn overview(format: &str, stats: &Stats) -> Table {
     table
         .row(["Format", format])
         .row(["Tasks", &count(stats.tasks)])
-        .row(["Edges", &count(stats.edges)])
+        .row(["Edges", &(count(stats.edges) + &inferred)])
         .row(["Files", &count(stats.files)])
         .row(["Levels", &count(stats.levels)])
         .row(["Total runtime", &(time(stats.total_runtime) + &missing)])

@@ -26,13 +26,13 @@ enum FormatName {
     Stg,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub(super) struct WorkflowOutput {
     /// The file to write, in place of standard output; a name that ends in .gz is compressed
     #[arg(short, long, visible_alias = "output", value_name = "FILE")]
     pub out: Option<PathBuf>,
     /// The format; by default it follows the file's extension, or else is yaml
-    #[arg(long, ignore_case = true)]
+    #[arg(long, visible_alias = "to", ignore_case = true)]
     format: Option<FormatName>,
 }
 
@@ -52,7 +52,7 @@ impl WorkflowOutput {
         Ok(())
     }
 
-    fn format(&self) -> Format {
+    pub(super) fn format(&self) -> Format {
         match self.format.or_else(|| self.out.as_deref().and_then(by_extension)).unwrap_or(FormatName::Yaml) {
             FormatName::Yaml => Format::NativeYaml,
             FormatName::Json => Format::NativeJson,
