@@ -1,8 +1,10 @@
 //! Checking that every task can run somewhere.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use squall_platform::VmType;
+use squall_schedulers::ProblemError;
 use squall_wms::Setup;
 use squall_workflow::{RuntimeColumn, TaskId, TaskTable};
 
@@ -55,8 +57,7 @@ pub(crate) fn check(tasks: &TaskTable, setup: &Setup) -> Result<Vec<String>, Ref
 /// Runtimes for a type that the platform lacks do no harm, unless a type in use goes without: that is a slip.
 fn unknown_columns(tasks: &TaskTable, setup: &Setup, fleet: &[Candidate<'_>]) -> Result<Vec<String>, Refusal> {
     let names = setup.platform.vm_types.iter().chain([&setup.platform.engine_node]).map(|vm_type| &*vm_type.name);
-    let known: std::collections::HashSet<_> =
-        names.clone().filter(|name| tasks.runtime_column(name).is_some()).collect();
+    let known: HashSet<_> = names.clone().filter(|name| tasks.runtime_column(name).is_some()).collect();
     let Some(unknown) = tasks.runtime_columns().find(|name| !known.contains(name)) else { return Ok(Vec::new()) };
     let goes_without = |task| fleet.iter().any(|candidate| !candidate.has_runtime(tasks, task));
     match tasks.tasks().find(|&task| !tasks.task(task).runtimes_by_type.is_empty() && goes_without(task)) {
@@ -71,36 +72,14 @@ fn unknown_columns(tasks: &TaskTable, setup: &Setup, fleet: &[Candidate<'_>]) ->
 }
 
 fn explain(tasks: &TaskTable, task: TaskId, candidates: &[Candidate<'_>], setup: &Setup) -> Refusal {
-    let name = tasks.name(task);
-    if let Some(Candidate { vm_type, .. }) = candidates.iter().find(|candidate| candidate.holds(tasks, task)) {
-        let message = match tasks.task(task).runtimes_by_type {
-            [] => format!(
-                "task `{name}` has no runtime\n\
-                 help: set `workflow.default_runtime`, as in `--set workflow.default_runtime=60s`"
-            ),
-            _ => format!(
-                "task `{name}` has no runtime on any VM type that can hold it\nhelp: give it one for `{}`",
-                vm_type.name
-            ),
-        };
-        return Refusal::at(&["workflow"], message);
+    match ProblemError::misfit(tasks, task, candidates.iter().map(|candidate| candidate.vm_type)) {
+        ProblemError::NoRuntime { task: name, .. } if tasks.task(task).runtimes_by_type.is_empty() => {
+            let help = "help: set `workflow.default_runtime`, as in `--set workflow.default_runtime=60s`";
+            Refusal::at(&["workflow"], format_args!("task `{name}` has no runtime\n{help}"))
+        }
+        misfit @ ProblemError::NoRuntime { .. } => Refusal::at(&["workflow"], misfit),
+        misfit if tasks.is_light(task) => Refusal::at(&["platform", "engine_node"], misfit),
+        misfit if setup.fleet.is_empty() => Refusal::at(&["platform"], misfit),
+        misfit => Refusal::at(&["fleet"], misfit),
     }
-    let (key, place, remedy): (&[_], _, _) = if tasks.is_light(task) {
-        (&["platform", "engine_node"], "the engine's own node", "enlarge `platform.engine_node`")
-    } else if setup.fleet.is_empty() {
-        (&["platform"], "the largest VM type", "add a larger VM type")
-    } else {
-        (&["fleet"], "the fleet's largest VM", "add a larger VM to the fleet")
-    };
-    let (cores, memory) = (tasks.cores(task), tasks.memory(task));
-    let types = candidates.iter().map(|candidate| candidate.vm_type);
-    let (needs, vm_type, has, limit) = match types.filter(|kind| kind.cores >= cores).max_by_key(|kind| kind.memory) {
-        Some(kind) => (format!("{memory} of memory"), kind, kind.memory.unwrap_or_default().to_string(), "memory"),
-        None => (format!("{cores} cores"), candidates[0].vm_type, candidates[0].vm_type.cores.to_string(), "cores"),
-    };
-    let message = format!(
-        "task `{name}` needs {needs}, but {place}, `{}`, has {has}\nhelp: {remedy}, or lower the task's `{limit}`",
-        vm_type.name
-    );
-    Refusal::at(key, message)
 }

@@ -9,8 +9,8 @@ use squall_files::{InputError, Source};
 use squall_platform::{Platform, VmType};
 
 use crate::cache::Cache;
-use crate::document::Document;
-use crate::spec::{FLEET_BY_CORES, Form, PlatformSpec, VmTypeSpec, typed, unknown_name, without_nulls};
+use crate::document::{Document, read_tree};
+use crate::spec::{FLEET_BY_CORES, Form, PlatformSpec, VmTypeSpec, existing, typed, unknown_name, without_nulls};
 use crate::type_table;
 
 /// The platforms that need no file: each one's name and YAML.
@@ -51,6 +51,11 @@ impl Home<'_> {
             Self::Scenario(document) => document.error_at(&[&["platform"], path].concat(), message),
             Self::File(source, _) => source.error_at_key(path, message),
         }
+    }
+
+    fn read(self, key: &[&str], file: &Path) -> Result<Source, InputError> {
+        let file = existing(key, file.into()).map_err(|refusal| self.error_at(key, refusal.message))?;
+        Source::read_at_most(file, MAX_PLATFORM_BYTES)
     }
 
     fn locate(self, path: &[&str], file: impl AsRef<Path>) -> PathBuf {
@@ -95,7 +100,8 @@ impl Platforms {
         let mut from_file = Arc::default();
         if let Some(file) = given.file {
             let path = home.locate(&["vm_types", "file"], file);
-            from_file = self.type_files.get_or_make(path.clone(), || read_types(&path).map(Arc::new))?;
+            let read = || read_types(&home.read(&["vm_types", "file"], &path)?).map(Arc::new);
+            from_file = self.type_files.get_or_make(path.clone(), read)?;
             files.push(path);
         }
         let types = merge_types(types, spec.every_type.as_ref(), from_file.iter().chain(&given.named));
@@ -116,7 +122,7 @@ impl Platforms {
                     let names = BUILT_IN_PLATFORMS.iter().map(|(name, _)| *name);
                     return Err(home.error_at(&["base"], unknown_name("built-in platform", name, names)));
                 }
-                None => Source::read_at_most(&path, MAX_PLATFORM_BYTES)?,
+                None => home.read(&["base"], &path)?,
             };
             let mut loaded = self.build(&parse(&source)?, Home::File(&source, depth))?;
             loaded.files.extend(built_in.is_none().then_some(source.path));
@@ -132,14 +138,13 @@ impl Platforms {
 }
 
 fn parse<T: serde::de::DeserializeOwned>(source: &Source) -> Result<T, InputError> {
-    typed(source.parse::<Value>()?).map_err(|refusal| source.error_at_key(&refusal.path, refusal.message))
+    typed(read_tree(source)?).map_err(|refusal| source.error_at_key(&refusal.path, refusal.message))
 }
 
-fn read_types(path: &Path) -> Result<IndexMap<String, VmTypeSpec>, InputError> {
-    let source = Source::read_at_most(path, MAX_PLATFORM_BYTES)?;
-    let name = path.to_string_lossy().to_lowercase();
+fn read_types(source: &Source) -> Result<IndexMap<String, VmTypeSpec>, InputError> {
+    let name = source.path.to_string_lossy().to_lowercase();
     let is_table = [".csv", ".tsv"].iter().any(|extension| name.trim_end_matches(".gz").ends_with(extension));
-    if is_table { type_table::read(&source) } else { parse(&source) }
+    if is_table { type_table::read(source) } else { parse(source) }
 }
 
 /// Adds and changes types. One that is never given cores has none.

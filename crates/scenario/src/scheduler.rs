@@ -10,7 +10,7 @@ use squall_schedulers::{ProblemError, Registry, SchedulerError, Traits};
 
 use crate::document::Document;
 use crate::error::ScenarioError;
-use crate::spec::Form;
+use crate::spec::{Form, existing};
 
 pub(crate) const DEFAULT_SCHEDULER: &str = "heft";
 /// The name under which a plan file stands in for a scheduler.
@@ -49,7 +49,8 @@ impl SchedulerChoice {
             let Some(file) = options.as_str() else {
                 return refuse("a plan needs its file\nhelp: write it like `{plan: plan.json}`");
             };
-            let plan_file = Some(document.locate(&["scheduler", PLAN], file));
+            let key = ["scheduler", PLAN];
+            let plan_file = Some(existing(&key, document.locate(&key, file)).map_err(|why| document.refuse(why))?);
             return Ok(Self {
                 name,
                 options,

@@ -11,6 +11,11 @@ const NAME: &str = "name";
 /// The columns for keys inside `nic`, `ebs` and `nvme`.
 const PART_COLUMNS: [&str; 7] = ["nic_up", "nic_down", "ebs_read", "ebs_write", "nvme_read", "nvme_write", "nvme_size"];
 
+/// Columns that are for people. So is any whose name starts with `#`.
+const REMARK_COLUMNS: [&str; 6] = ["note", "notes", "comment", "comments", "description", "source"];
+/// What a spreadsheet's last row is called when it sums up the others.
+const SUMMARY_ROWS: [&str; 6] = ["total", "totals", "subtotal", "grand_total", "sum", "average"];
+
 /// Reads a table with a `name` column and a column for each key. An empty cell leaves its key out.
 pub(crate) fn read(source: &Source) -> Result<IndexMap<String, VmTypeSpec>, InputError> {
     let mut tables = [b',', b';', b'\t', b'|'].into_iter().map(|separator| rows(source, separator));
@@ -46,14 +51,20 @@ fn column_name(cell: &str) -> String {
     cell.to_lowercase().replace([' ', '.', '-'], "_")
 }
 
+fn is_remark(column: &str) -> bool {
+    column.starts_with('#') || REMARK_COLUMNS.contains(&column)
+}
+
 fn columns(header: &StringRecord) -> Result<Vec<String>, String> {
     let known = || [NAME].into_iter().chain(VM_TYPE_KEYS).chain(PART_COLUMNS);
     let mut columns = Vec::new();
     for column in header.iter().map(column_name) {
-        if !column.is_empty() && !known().any(|name| name == column) {
-            return Err(unknown_name("column", &column, known()));
+        let is_read = !column.is_empty() && !is_remark(&column);
+        if is_read && !known().any(|name| name == column) {
+            let problem = unknown_name("column", &column, known());
+            return Err(format!("{problem}\nhelp: to have a column skipped, start its name with `#`"));
         }
-        if !column.is_empty() && columns.contains(&column) {
+        if is_read && columns.contains(&column) {
             return Err(format!("the column `{column}` appears twice\nhelp: keep only one"));
         }
         columns.push(column);
@@ -71,6 +82,7 @@ fn vm_type<'a>(columns: &[String], row: &'a StringRecord) -> Result<(&'a str, Vm
         let part = column.split_once('_').filter(|_| PART_COLUMNS.contains(&&**column));
         let key = part.map_or(&**column, |(key, _)| key);
         match part {
+            _ if is_remark(column) => {}
             _ if column == NAME => name = Some(cell),
             None if keys[key].is_null() => keys[key] = value,
             Some((_, part)) if keys[key].is_null() || keys[key].is_object() => keys[key][part] = value,
@@ -78,6 +90,11 @@ fn vm_type<'a>(columns: &[String], row: &'a StringRecord) -> Result<(&'a str, Vm
         }
     }
     let name = name.ok_or("this row has no name\nhelp: fill its `name` cell, or remove the row")?;
+    if SUMMARY_ROWS.contains(&&*column_name(name.trim_end_matches(':'))) {
+        return Err(format!(
+            "the row `{name}` looks like a summary of the others\nhelp: remove it, or rename the type"
+        ));
+    }
     let spec =
         typed(keys).map_err(|Refusal { path, message }| format!("in the column `{}`: {message}", path.join("_")))?;
     Ok((name, spec))

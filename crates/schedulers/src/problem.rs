@@ -52,7 +52,7 @@ pub enum ProblemError {
 
 impl ProblemError {
     /// Why `task` runs on none of these types.
-    pub(crate) fn misfit<'a>(
+    pub fn misfit<'a>(
         tasks: &squall_workflow::TaskTable,
         task: TaskId,
         types: impl Iterator<Item = &'a VmType>,

@@ -40,6 +40,8 @@ fn bad_quantities() {
         check_keys(&format!("platform:\n  vm_types:\n    a: {{{keys}}}"), &["s.yaml:4:"]);
     }
     check_keys("deadline: 2", &["s.yaml:2:1", "`2x`"]);
+    check_keys("failures: {noise: 0.1}", &["s.yaml:2:12", "`{uniform: 0.2}`"]);
+    check_keys("scheduler: [heft, peft]", &["s.yaml:2:1", "`sweep`"]);
     check_keys("deadline: 0x", &["s.yaml:2:1"]);
     check_keys("failures:\n  noise: {uniform: 3}", &["s.yaml:3:3"]);
     check_keys("failures:\n  crashes:\n    - {host: 0, at: 5}", &["s.yaml:4:17", "no unit"]);
@@ -64,7 +66,8 @@ fn bad_workflows() {
     check_file(&tasks("{id: b, runtime: 1s, cores: 97}"), &["s.yaml", "`b` needs 97 cores", "96"]);
     check_file(&tasks("{id: b, runtime: 1s, memory: 1TB}"), &["s.yaml", "`b` needs 1 TB"]);
     check_file(&tasks("{id: b}"), &["s.yaml", "workflow.default_runtime"]);
-    check_file("workflow: missing.json", &["missing.json"]);
+    check_file("workflow: missing.json", &["s.yaml:1:1", "missing.json"]);
+    check_file(r#"{"workflow": {"generate": "bag", "tasks": 3, "tasks": 4}}"#, &["s.yaml:1:", "duplicate"]);
     check_file("seed: 1", &["s.yaml", "`workflow` is missing"]);
     check_file("workflow: {generate: montage, tasks: [", &["s.yaml:1:"]);
     check_file("", &["s.yaml"]);

@@ -81,12 +81,14 @@ fn a_table_of_types_reads_as_yaml_does_however_it_was_saved() {
     };
     let wanted = platform("t.yaml", "a: {cores: 2, price: 0.1/h, nvme: {size: 75GB}}\nb: {cores: 4, nic: 1Gbps}");
     let clean = "name,cores,price,nvme_size,nic\na,2,0.1/h,75GB,\nb,4,,,1Gbps\n";
-    let saved = "\u{feff}My types;;;;\r\n\r\nName; Cores ;Price;NVMe size;NIC\r\na;2.0;$0.1/h;75 GB;\r\n;;;;\r\n\"b\";4;;;1Gbps";
+    let saved = "\u{feff}My types;;;;\r\n\r\nName; Cores ;Price;NVMe size;NIC;Notes\r\na;2.0;$0.1/h;75 GB;\r\n;;;;\r\n\"b\";4;;;1Gbps;new";
     assert_eq!([platform("t.csv", clean), platform("T.CSV", saved)], [wanted.clone(), wanted]);
 
     sandbox.write("s.yaml", "workflow: {generate: bag, tasks: 2}\nplatform: {vm_types: t.csv}");
     sandbox.write("t.csv", "name,cores,memory\r\n\r\na,2,8\r\n");
     sandbox.squall(["simulate", "s.yaml"]).refused(&["t.csv:3", "`memory`", "no unit"]);
+    sandbox.write("t.csv", "name,cores\na,2\nb,4\nTotal,6");
+    sandbox.squall(["simulate", "s.yaml"]).refused(&["t.csv:4", "`Total`"]);
 }
 
 #[test]

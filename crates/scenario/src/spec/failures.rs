@@ -6,7 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{self, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use squall_failure::{Crashes, FaultModel, Noise, Preemptions, ScriptedCrash};
 use squall_kernel::{Duration, Frequency, Rate, Time, WithUnit};
 use squall_platform::HostId;
@@ -24,7 +24,7 @@ const OTHER_CATEGORIES: &str = "default";
 type Attempts = Count<0, MAX_RETRIES>;
 
 /// What goes wrong, and how a run recovers.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map such as `{crashes: single}`")]
 #[schemars(rename = "failures")]
 pub(crate) struct FailuresSpec {
@@ -35,6 +35,7 @@ pub(crate) struct FailuresSpec {
     /// Spot VMs being taken back: a rate for each VM, or `rate` and `notice`.
     preemptions: Option<Form<WithUnit<Frequency>, PreemptionsSpec>>,
     /// How real runtimes differ from the estimates that schedulers see.
+    #[serde(default, deserialize_with = "noise")]
     noise: Option<NoiseSpec>,
     /// How long a crash goes unnoticed.
     detection: Option<WithUnit<Duration>>,
@@ -47,7 +48,7 @@ pub(crate) struct FailuresSpec {
     spot_attempts: Option<Form<Attempts, BTreeMap<String, Attempts>>>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "attacks")]
 struct AttacksSpec {
@@ -65,7 +66,7 @@ impl From<WithUnit<Frequency>> for AttacksSpec {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "preemptions")]
 struct PreemptionsSpec {
@@ -81,7 +82,7 @@ impl From<WithUnit<Frequency>> for PreemptionsSpec {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(rename = "noise")]
 enum NoiseSpec {
@@ -94,7 +95,18 @@ enum NoiseSpec {
     LogNormal(f64),
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+fn noise<'de, D: Deserializer<'de>>(input: D) -> Result<Option<NoiseSpec>, D::Error> {
+    match Option::<Form<de::IgnoredAny, NoiseSpec>>::deserialize(input)? {
+        Some(Form::Short(_)) => Err(de::Error::custom(
+            "noise needs a distribution and its spread\n\
+             help: write it like `{uniform: 0.2}`, `{normal: 0.1}` or `{log_normal: 0.1}`",
+        )),
+        Some(Form::Long(noise)) => Ok(Some(noise)),
+        None => Ok(None),
+    }
+}
+
+#[derive(Clone, Debug, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(inline)]
 enum BriefCrashes {
@@ -133,7 +145,7 @@ impl<'de> Visitor<'de> for BriefCrashes {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "crash")]
 struct ListedCrash {
@@ -145,7 +157,7 @@ struct ListedCrash {
     repair: Option<WithUnit<Duration>>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "crash_process")]
 struct CrashProcess {

@@ -54,7 +54,12 @@ impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> Visitor<'de> for FormVisitor
     short_forms!(visit_str: &str, visit_bool: bool, visit_u64: u64, visit_i64: i64, visit_f64: f64);
 
     fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
-        S::deserialize(SeqAccessDeserializer::new(items)).map(Form::Short)
+        S::deserialize(SeqAccessDeserializer::new(items)).map(Form::Short).map_err(|error| {
+            if !error.to_string().starts_with("invalid type: sequence") {
+                return error;
+            }
+            de::Error::custom("a list is not allowed here\nhelp: write one value or a map; `sweep` tries several")
+        })
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {

@@ -21,7 +21,7 @@ pub use fleet::MAX_VMS;
 pub(crate) use fleet::{FLEET_BY_CORES, FleetSpec};
 pub(crate) use forms::{Form, without_nulls};
 pub(crate) use platform::PlatformSpec;
-pub(crate) use refusal::{Refusal, typed, unknown_name};
+pub(crate) use refusal::{Refusal, existing, typed, unknown_name};
 pub(crate) use vm_type::{VM_TYPE_KEYS, VmTypeSpec};
 pub(crate) use workflow::{GENERATOR_KEYS, WorkflowOrigin, WorkflowSpec};
 

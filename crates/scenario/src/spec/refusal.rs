@@ -1,6 +1,7 @@
 //! Faults in keys, before anyone knows where those keys are written.
 
 use std::fmt::Display;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer};
 use serde_path_to_error::Segment;
@@ -36,6 +37,17 @@ pub(crate) fn typed<'de, T: Deserialize<'de>>(tree: impl Deserializer<'de>) -> R
         });
         Refusal { path: steps.collect(), message: with_remedy(error.inner()) }
     })
+}
+
+/// Refuses the `file` that the key at `path` names, unless it exists.
+pub(crate) fn existing(path: &[&str], file: PathBuf) -> Result<PathBuf, Refusal> {
+    // Any other trouble with it is for its reader to explain.
+    if file.try_exists().unwrap_or(true) {
+        return Ok(file);
+    }
+    let help =
+        "help: check the spelling; a path is relative to the file that holds it, or in `--set` to the working folder";
+    Err(Refusal::at(path, format_args!("there is no file `{}`\n{help}", file.display())))
 }
 
 /// The message for a `name` that is not among the `known` names of its kind.

@@ -10,7 +10,7 @@ use squall_kernel::{Duration, WithUnit};
 use squall_workflow::{GenerateSpec, ReadOptions, Transform};
 
 use super::forms::Factor;
-use super::{Refusal, typed, unknown_name};
+use super::{Refusal, existing, typed, unknown_name};
 use crate::document::Document;
 
 pub(crate) static GENERATOR_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys_of::<GenerateSpec>);
@@ -78,7 +78,11 @@ impl WorkflowSpec {
         transform.validate().map_err(|error| Refusal::at(&[error.key()], &error))?;
         let generator_key = generator.as_object().and_then(|keys| keys.keys().next());
         let origin = match (&reader.file, document.inline_tasks(), generator_key) {
-            (Some(file), None, None) => WorkflowOrigin::File(document.locate(&["workflow", "file"], file)),
+            (Some(file), None, None) => {
+                let file = document.locate(&["workflow", "file"], file);
+                let is_read = document.workflow_source().is_some();
+                WorkflowOrigin::File(if is_read { file } else { existing(&["file"], file)? })
+            }
             (None, Some(tasks), None) => WorkflowOrigin::Inline(tasks.clone()),
             (None, None, Some(_)) => {
                 let spec: GenerateSpec = typed(&generator)?;
