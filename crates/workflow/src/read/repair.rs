@@ -70,7 +70,9 @@ impl fmt::Display for Repair {
         use RepairKind::*;
         let (before, noun, after) = match self.kind {
             InferredOrder => ("inferred the order of", "task", " from when each was submitted: a trace has no edges"),
-            NoOrder => ("found no `submit` time for", "task", ", so nothing is known to come before or after"),
+            NoOrder => {
+                ("found no `name` or `submit` time for", "task", ", so nothing is known to come before or after")
+            }
             InferredCores => ("inferred the cores of", "task", " from `%cpu`, for lack of `cpus`"),
             RaisedMemory => ("raised the memory request of", "task", " to the peak that it completed with"),
             WorkWithoutSpeed => ("found work in flop for", "task", ", which is no runtime until a speed is given"),

@@ -10,7 +10,9 @@ use crate::format::Format;
 
 /// The lines that hold data, without their comments.
 fn rows(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().map(|line| line.split('#').next().unwrap_or_default().trim()).filter(|line| !line.is_empty())
+    text.split(['\n', '\r'])
+        .map(|line| line.split('#').next().unwrap_or_default().trim())
+        .filter(|line| !line.is_empty())
 }
 
 pub(super) fn is_stg(text: &str) -> bool {

@@ -29,7 +29,7 @@ impl Token<'_> {
 pub(super) fn skip_blanks(input: &mut &str) {
     loop {
         *input = input.trim_start();
-        let line = (alt(("//", "#")), take_till(0.., '\n')).void();
+        let line = (alt(("//", "#")), take_till(0.., ['\n', '\r'])).void();
         let comment: Lexed<_> = opt(alt((line, ("/*", take_until(0.., "*/"), "*/").void()))).parse_next(input);
         if !matches!(comment, Ok(Some(()))) {
             return;

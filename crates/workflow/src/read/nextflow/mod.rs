@@ -8,6 +8,7 @@ use squall_files::Source;
 use squall_kernel::{Bytes, Duration, Time};
 
 use self::order::{Span, Tag};
+use self::values::Status;
 use super::builder::{Builder, TaskName};
 use super::fault::{Fault, Place};
 use super::repair::RepairKind;
@@ -27,7 +28,7 @@ const TICK: Duration = Duration::from_seconds(0.001);
 
 /// The header line, and the separator that it uses.
 fn header(text: &str) -> Option<(&str, char)> {
-    let lines = text.lines().filter(|line| !line.trim().is_empty()).take(MAX_LINES_ABOVE);
+    let lines = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).take(MAX_LINES_ABOVE);
     lines.flat_map(|line| SEPARATORS.map(|separator| (line, separator))).find(|&(line, separator)| {
         let cells = line.split(separator).take(100).map(|cell| cell.trim().trim_matches('"'));
         // A native task may have a list such as `[a, hash, status, b]`.
@@ -164,20 +165,21 @@ impl Trace {
             let found = row.cells.len();
             return Err(row.place().fault(format_args!("this row has {found} cells, not {expected}\nhelp: {help}")));
         }
-        let has_status = row.columns.positions[Column::Status as usize].is_some();
-        match row.text(Column::Status) {
-            Some(status) if status.eq_ignore_ascii_case("COMPLETED") => return self.add_task(row),
-            None if !has_status => return self.add_task(row),
-            Some(status) if status.eq_ignore_ascii_case("CACHED") => {
-                self.builder.repairs.add(RepairKind::CachedTask, 1)
-            }
-            _ => self.builder.repairs.add(RepairKind::UnfinishedAttempt, 1),
+        let status = match row.columns.positions[Column::Status as usize] {
+            Some(_) => row.value(Column::Status, values::status)?.unwrap_or(Status::Unfinished),
+            None => Status::Completed,
+        };
+        match status {
+            Status::Completed => self.add_task(row)?,
+            Status::Cached => self.builder.repairs.add(RepairKind::CachedTask, 1),
+            Status::Unfinished => self.builder.repairs.add(RepairKind::UnfinishedAttempt, 1),
         }
         Ok(())
     }
 
     fn add_task(&mut self, row: &Row<'_>) -> Result<(), Fault> {
-        let name = row.text(Column::Name).or(row.text(Column::Process)).unwrap_or("task");
+        let given_name = row.text(Column::Name).or(row.text(Column::Process));
+        let name = given_name.unwrap_or("task");
         let (process, tag) = name.split_once(" (").map_or((name, None), |(it, tag)| (it, tag.strip_suffix(')')));
         // Names repeat, so each gets the task's number.
         let id = match row.text(Column::TaskId) {
@@ -188,7 +190,7 @@ impl Trace {
         let process = self.builder.categories.intern(row.text(Column::Process).unwrap_or(process));
         self.builder.drafts[task].category = Some(process);
         self.add_resources(task, row)?;
-        if let Some((submitted, ended)) = row.times()? {
+        if let Some((submitted, ended)) = row.times()?.filter(|_| given_name.is_some()) {
             let tag = row.text(Column::Tag).or(tag).map(|tag| self.tags.intern(tag));
             self.spans.push(Span { task, process, tag, submitted, ended });
         }

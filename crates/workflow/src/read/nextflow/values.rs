@@ -4,6 +4,22 @@ use squall_kernel::{Bytes, Duration, Quantity, Time};
 
 use crate::read::visit::parse_number;
 
+/// What became of an attempt.
+pub(super) enum Status {
+    Completed,
+    Cached,
+    Unfinished,
+}
+
+pub(super) fn status(text: &str) -> Result<Status, String> {
+    match &*text.to_ascii_uppercase() {
+        "COMPLETED" => Ok(Status::Completed),
+        "CACHED" => Ok(Status::Cached),
+        "FAILED" | "ABORTED" | "RUNNING" | "SUBMITTED" | "NEW" => Ok(Status::Unfinished),
+        _ => Err(format!("`{text}` is not a status\nhelp: write `COMPLETED`, `FAILED`, `ABORTED` or `CACHED`")),
+    }
+}
+
 /// `352ms`, `13.9s`, `4h 41m 7s`, or bare milliseconds.
 pub(super) fn duration(text: &str) -> Result<Duration, String> {
     let bare = text.parse::<f64>().map(|milliseconds| Duration::from_bare(milliseconds / 1000.0));
