@@ -48,6 +48,10 @@ impl Scheduler for PlanFollower<'_> {
         self.name
     }
 
+    fn follows_progress(&self) -> bool {
+        false
+    }
+
     fn on_event(&mut self, event: Event, _: &View<'_>, decisions: &mut Decisions) -> Result<(), BoxedError> {
         if event == Event::Start {
             decisions.list.reserve(self.plan.attempts.len() + 2 * self.plan.leases.len());

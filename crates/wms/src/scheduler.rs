@@ -50,6 +50,11 @@ pub trait Scheduler {
     /// The name that errors use.
     fn name(&self) -> &str;
 
+    /// Whether it needs [`Event::Submit`] and [`Event::Complete`]. A run is faster without them.
+    fn follows_progress(&self) -> bool {
+        true
+    }
+
     /// Reacts to one event. `view` holds estimates, never future faults.
     /// A decision that cannot be carried out ends the run with an error naming this scheduler.
     fn on_event(&mut self, event: Event, view: &View<'_>, decisions: &mut Decisions) -> Result<(), BoxedError>;

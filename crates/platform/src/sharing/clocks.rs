@@ -108,11 +108,22 @@ impl Clocks {
         let clock = &mut self.clocks[link];
         if let Some((mark, _)) = clock.classes.first() {
             (clock.served, clock.since, clock.rate) = (clock.reading(self.now), self.now, rate);
-            self.ends.set(link, self.now + (mark - clock.served).max(0.0) / rate, &mut self.end_places);
+            let end = self.now + (mark - clock.served).max(0.0) / rate;
+            self.set_end(link, end);
         } else {
             (clock.served, clock.rate) = (0.0, 0.0);
-            self.ends.remove(link, &mut self.end_places);
+            self.clear_end(link);
         }
+    }
+
+    #[inline]
+    pub(super) fn set_end(&mut self, link: LinkId, end: f64) {
+        self.ends.set(link, end, &mut self.end_places);
+    }
+
+    #[inline]
+    pub(super) fn clear_end(&mut self, link: LinkId) {
+        self.ends.remove(link, &mut self.end_places);
     }
 
     #[inline]
@@ -120,15 +131,16 @@ impl Clocks {
         self.ends.first().map(|(end, _)| end)
     }
 
-    /// Fills the empty `owners` with the links that own a flow that ends now.
+    /// A link whose first flow ends now.
     #[inline]
-    pub(super) fn find_due(&self, owners: &mut Vec<LinkId>) {
-        self.ends.find_up_to(self.last_instant(), &self.end_places, owners);
+    pub(super) fn due(&self) -> Option<LinkId> {
+        self.ends.first().filter(|&(end, _)| end <= self.last_instant()).map(|(_, link)| link)
     }
 
     /// Removes the flows of a due `owner` that end now, appends their tags, and reports how many left each class.
     #[inline]
     pub(super) fn finish(&mut self, owner: LinkId, tags: &mut Vec<u64>, mut ended: impl FnMut(ClassId, u32)) {
+        self.clear_end(owner);
         let clock = &self.clocks[owner];
         let Some((first, _)) = clock.classes.first() else { return };
         // The first flow ends even if rounding leaves the clock short of it.

@@ -45,20 +45,6 @@ impl<I: Id + Eq> Heap<I> {
         }
     }
 
-    /// Fills the empty `found` with every item whose key is at most `limit`.
-    #[inline]
-    pub(super) fn find_up_to(&self, limit: f64, places: &Places<I>, found: &mut Vec<I>) {
-        let within = |place| self.entries.get(place).filter(|entry: &&(f64, I)| entry.0 <= limit).map(|entry| entry.1);
-        found.extend(within(0));
-        let mut next = 0;
-        while let Some(&item) = found.get(next) {
-            let left = 2 * places[item] as usize + 1;
-            found.extend(within(left));
-            found.extend(within(left + 1));
-            next += 1;
-        }
-    }
-
     #[inline]
     fn place_of(&self, item: I, places: &Places<I>) -> Option<usize> {
         let place = places[item] as usize;

@@ -57,7 +57,14 @@ impl Link {
     /// Whether it owns nothing and surely has room for its guests.
     #[inline]
     pub(super) fn is_slack(&self) -> bool {
-        self.owned == 0 && self.load.max(self.peak) <= self.capacity * (1.0 + ROUNDING)
+        let limit = self.capacity * (1.0 + ROUNDING);
+        self.owned == 0 && self.load <= limit && self.peak <= limit
+    }
+
+    /// Whether no flow of the ledger crosses it, and its clock has stopped.
+    #[inline]
+    pub(super) fn is_idle(&self) -> bool {
+        self.owned + self.guests == 0 && !self.queued
     }
 
     #[inline]

@@ -26,9 +26,8 @@ impl FlowSet {
         while !self.ledger.queue.is_empty() {
             tolerance += ROUNDING;
             std::mem::swap(&mut round, &mut self.ledger.queue);
-            for link in round.drain(..) {
-                self.visit(link, tolerance);
-            }
+            round.iter().for_each(|&link| self.visit(link, tolerance));
+            round.clear();
         }
         self.scratch = round;
     }

@@ -9,11 +9,13 @@
 //!
 //! So a change of rate is the change of one level, however many flows and paths it concerns. [`ledger`] tells the
 //! links that need to know, [`level`] finds the new levels and owners, and [`clocks`] turns levels into end times.
+//! A flow that shares nothing bypasses all this: see [`lone`].
 
 mod clocks;
 mod heap;
 mod ledger;
 mod level;
+mod lone;
 mod pool;
 #[cfg(test)]
 mod tests;
@@ -22,6 +24,7 @@ use squall_kernel::{Bytes, IdVec, Rate, Time, define_id};
 
 use self::clocks::Clocks;
 use self::ledger::Ledger;
+use self::lone::LoneFlows;
 
 define_id!(
     /// A capacity that flows share.
@@ -38,16 +41,30 @@ const ROUNDING: f64 = 1e-14;
 const MAX_PATH_LINKS: usize = 5;
 
 struct Path {
+    /// The one of least capacity is first.
     links: [LinkId; MAX_PATH_LINKS],
     length: u8,
-    /// Its live flows, if it has any.
+    /// Its flows in the ledger, if it has any.
     class: Option<ClassId>,
+}
+
+impl Path {
+    #[inline]
+    fn links(&self) -> &[LinkId] {
+        &self.links[..self.length.into()]
+    }
+
+    #[inline]
+    fn tightest(&self) -> LinkId {
+        self.links[0]
+    }
 }
 
 /// Fluid flows that share links max-min fairly.
 #[derive(Default)]
 pub struct FlowSet {
     paths: IdVec<PathId, Path>,
+    lone: LoneFlows,
     ledger: Ledger,
     clocks: Clocks,
     /// Empty between calls, and kept for its allocation.
@@ -58,6 +75,7 @@ impl FlowSet {
     /// Adds a link, whose capacity is positive and finite.
     pub fn add_link(&mut self, capacity: Rate) -> LinkId {
         assert!(Rate::ZERO < capacity && capacity < Rate::INFINITY, "a link cannot have the capacity {capacity:?}");
+        self.lone.add_link();
         self.clocks.add_link();
         self.ledger.add_link(capacity.bytes_per_second())
     }
@@ -65,20 +83,35 @@ impl FlowSet {
     /// Adds a path over one to five distinct links.
     pub fn add_path(&mut self, links: &[LinkId]) -> PathId {
         assert!((1..=MAX_PATH_LINKS).contains(&links.len()), "a path cannot have {} links", links.len());
-        let padded = std::array::from_fn(|place| links[place.min(links.len() - 1)]);
+        let mut padded = std::array::from_fn(|place| links[place.min(links.len() - 1)]);
+        for place in 1..links.len() {
+            if self.ledger.links[padded[place]].capacity < self.ledger.links[padded[0]].capacity {
+                padded.swap(0, place);
+            }
+        }
         self.paths.push(Path { links: padded, length: links.len() as u8, class: None })
     }
 
     /// Starts a flow. `now` never decreases and never passes [`next_finish`](Self::next_finish).
     pub fn start(&mut self, now: Time, path: PathId, size: Bytes, tag: u64) {
         self.advance(now);
+        if self.paths[path].class.is_none() {
+            if self.start_alone(path, size.as_f64(), tag) {
+                return;
+            }
+            self.share_links_of(path);
+        }
+        self.start_shared(path, size.as_f64(), tag);
+    }
+
+    fn start_shared(&mut self, path: PathId, size: f64, tag: u64) {
         let class = self.paths[path].class.unwrap_or_else(|| {
-            let links = &self.paths[path].links[..self.paths[path].length.into()];
+            let links = self.paths[path].links();
             let class = self.ledger.open(path, links, self.likely_bottleneck(links));
             *self.paths[path].class.insert(class)
         });
         self.ledger.add_flows(class, 1);
-        self.clocks.start(class, self.ledger.classes[class].owner, size.as_f64(), tag);
+        self.clocks.start(class, self.ledger.classes[class].owner, size, tag);
     }
 
     /// When the next flow ends, unless something changes first. All changes since the last call cost one solve.
@@ -93,15 +126,19 @@ impl FlowSet {
     pub fn take_finished(&mut self, now: Time, tags: &mut Vec<u64>) {
         self.settle();
         self.clocks.now = now.seconds();
-        self.clocks.find_due(&mut self.scratch);
-        for owner in self.scratch.drain(..) {
-            self.clocks.finish(owner, tags, |class, count| retire(&mut self.ledger, &mut self.paths, class, count));
+        while let Some(link) = self.clocks.due() {
+            if let Some(path) = self.lone.holder(link) {
+                tags.push(self.end_alone(path));
+            } else {
+                self.clocks.finish(link, tags, |class, count| retire(&mut self.ledger, &mut self.paths, class, count));
+            }
         }
     }
 
     /// Removes a live flow. Its tag must not be used on this path again.
     pub fn abort(&mut self, now: Time, path: PathId, tag: u64) {
         self.advance(now);
+        self.share_links_of(path);
         let class = self.paths[path].class.expect("only a live flow is aborted");
         self.clocks.abort(class, self.ledger.classes[class].owner, tag);
         retire(&mut self.ledger, &mut self.paths, class, 1);
@@ -110,6 +147,10 @@ impl FlowSet {
     /// The rate of each flow on `path` and the link that limits it, unless the path is idle.
     pub fn rate(&mut self, path: PathId) -> Option<(Rate, LinkId)> {
         self.settle();
+        let tightest = self.paths[path].tightest();
+        if self.lone.holder(tightest) == Some(path) {
+            return Some((Rate::from_bytes_per_second(self.ledger.links[tightest].capacity), tightest));
+        }
         let owner = self.ledger.classes[self.paths[path].class?].owner;
         Some((Rate::from_bytes_per_second(self.ledger.links[owner].level), owner))
     }

@@ -59,7 +59,9 @@ impl Engine<'_> {
     #[inline]
     fn complete(&mut self, id: AttemptId, ended: Ended) -> Result<(), RunError> {
         let Attempt { task, seat, remake, .. } = self.work.attempts[id];
-        self.events.push_back(Event::Complete { task, attempt: id, vm: self.fleet.seats[seat].vm });
+        if self.reports_progress {
+            self.events.push_back(Event::Complete { task, attempt: id, vm: self.fleet.seats[seat].vm });
+        }
         let state = &mut self.work.tasks[task];
         state.remaking &= !remake;
         if state.stage == Stage::Ready {

@@ -84,7 +84,9 @@ impl Engine<'_> {
             self.unblock(attempt);
             next = self.work.attempts[attempt].older;
         }
-        self.events.push_back(Event::Submit(task));
+        if self.reports_progress || self.cx.tasks.is_light(task) {
+            self.events.push_back(Event::Submit(task));
+        }
         Ok(())
     }
 }

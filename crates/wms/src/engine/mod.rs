@@ -84,6 +84,7 @@ pub fn run(run: Run<'_>, workload: &mut dyn Workload, scheduler: &mut dyn Schedu
         faults: faults.map_or(&mut no_faults, |faults| faults as &mut dyn Faults),
         backend: backend.map_or(&mut simulated, |backend| backend as &mut dyn Backend),
         workload,
+        reports_progress: scheduler.follows_progress(),
         scheduler,
         work: Work::new(tasks.task_count()),
         fleet: Fleet::default(),
@@ -178,6 +179,8 @@ struct Engine<'a> {
     backend: &'a mut dyn Backend,
     workload: &'a mut dyn Workload,
     scheduler: &'a mut dyn Scheduler,
+    /// Whether the scheduler hears of submissions and completions.
+    reports_progress: bool,
     work: Work,
     fleet: Fleet,
     hosts: Hosts,

@@ -54,38 +54,48 @@ impl Simulated {
             spilled: SmallVec::new(),
             stranded: false,
         });
-        self.wait_until(cx, key, read_start);
+        if !self.waits_until(cx, key, read_start) {
+            self.read_inputs(cx, key);
+        }
         key
     }
 
+    /// Sets the end of a phase, unless it takes no time.
     #[inline]
-    fn wait_until(&mut self, cx: &mut Context<'_>, key: RunKey, end: Time) {
-        if end > cx.now { self.alarms.set(end, key) } else { self.end_phase(cx, key) }
+    fn waits_until(&mut self, cx: &Context<'_>, key: RunKey, end: Time) -> bool {
+        (end > cx.now).then(|| self.alarms.set(end, key)).is_some()
     }
 
     /// Ends an attempt's phase, and begins the next.
+    #[inline]
     pub(super) fn end_phase(&mut self, cx: &mut Context<'_>, key: RunKey) {
-        let (running, now) = (&mut self.running[key], cx.now);
-        let Launch { attempt, compute, verify, fate, .. } = running.launch;
+        let running = &self.running[key];
         match running.phase {
-            Phase::Overhead => {
-                (running.phase, running.phases.read_start) = (Phase::Read, now);
-                self.read_inputs(cx, key);
-            }
-            Phase::Read => {
-                (running.phase, running.phases.read_end) = (Phase::Compute, now);
-                running.flows.clear();
-                self.wait_until(cx, key, now + compute);
-            }
-            Phase::Compute => {
-                (running.phase, running.phases.compute_end) = (Phase::Verify, now);
-                self.wait_until(cx, key, now + verify);
-            }
-            Phase::Verify if fate == AttemptOutcome::Completed => {
-                (running.phase, running.phases.verify_end) = (Phase::Write, now);
-                self.write_outputs(cx, key);
-            }
-            Phase::Verify | Phase::Write => cx.signal(Signal::Over(attempt, fate)),
+            Phase::Overhead => self.read_inputs(cx, key),
+            Phase::Read => self.compute(cx, key),
+            Phase::Compute => self.verify(cx, key),
+            Phase::Verify => self.write_outputs(cx, key),
+            Phase::Write => cx.signal(Signal::Over(running.launch.attempt, AttemptOutcome::Completed)),
+        }
+    }
+
+    fn compute(&mut self, cx: &mut Context<'_>, key: RunKey) {
+        let running = &mut self.running[key];
+        (running.phase, running.phases.read_end) = (Phase::Compute, cx.now);
+        running.flows.clear();
+        let end = cx.now + running.launch.compute;
+        if !self.waits_until(cx, key, end) {
+            self.verify(cx, key);
+        }
+    }
+
+    #[inline]
+    fn verify(&mut self, cx: &mut Context<'_>, key: RunKey) {
+        let running = &mut self.running[key];
+        (running.phase, running.phases.compute_end) = (Phase::Verify, cx.now);
+        let end = cx.now + running.launch.verify;
+        if !self.waits_until(cx, key, end) {
+            self.write_outputs(cx, key);
         }
     }
 
@@ -98,7 +108,7 @@ impl Simulated {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin_flow(&mut self, cx: &mut Context<'_>, key: RunKey, route: Route, file: FileId) -> Option<FlowKey> {
         let running = &mut self.running[key];
         let flow =
@@ -109,9 +119,11 @@ impl Simulated {
     }
 
     fn read_inputs(&mut self, cx: &mut Context<'_>, key: RunKey) {
+        let running = &mut self.running[key];
+        (running.phase, running.phases.read_start) = (Phase::Read, cx.now);
         // One more than it waits for, so that reads that take no time cannot end the phase early.
-        self.running[key].pending = 1;
-        let task = self.running[key].launch.task;
+        running.pending = 1;
+        let task = running.launch.task;
         for place in 0..cx.tasks.inputs(task).len() {
             self.read(cx, key, cx.tasks.inputs(task)[place]);
         }
@@ -175,21 +187,24 @@ impl Simulated {
     }
 
     fn write_outputs(&mut self, cx: &mut Context<'_>, key: RunKey) {
-        self.running[key].pending = 1;
-        let Launch { task, vm, .. } = self.running[key].launch;
+        let running = &mut self.running[key];
+        let Launch { attempt, task, vm, fate, .. } = running.launch;
+        if fate != AttemptOutcome::Completed {
+            return cx.signal(Signal::Over(attempt, fate));
+        }
+        (running.phase, running.phases.verify_end, running.pending) = (Phase::Write, cx.now, 1);
         for place in 0..cx.tasks.outputs(task).len() {
             let file = cx.tasks.outputs(task)[place];
             let size = cx.tasks.size(file);
-            let route = if belongs_on_store(cx, file) {
-                Route::StoreWrite(vm)
-            } else if self.storage.take_room(cx, vm, size) {
-                self.running[key].reserved += size;
-                Route::NvmeWrite(vm)
-            } else {
+            if !belongs_on_store(cx, file) {
+                if self.storage.take_room(cx, vm, size) {
+                    self.running[key].reserved += size;
+                    self.begin_flow(cx, key, Route::NvmeWrite(vm), file);
+                    continue;
+                }
                 self.running[key].spilled.push(file);
-                Route::StoreWrite(vm)
-            };
-            self.begin_flow(cx, key, route, file);
+            }
+            self.begin_flow(cx, key, Route::StoreWrite(vm), file);
         }
         self.step_done(cx, key);
     }

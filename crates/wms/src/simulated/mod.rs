@@ -45,8 +45,6 @@ pub(crate) struct Simulated {
     dispatcher_free: Time,
     engine_node: Option<VmId>,
     any_push: bool,
-    /// Empty between uses; kept for its allocation.
-    finished: Vec<Owner>,
 }
 
 impl Simulated {
@@ -63,18 +61,19 @@ impl Simulated {
         turn + cx.platform.overhead
     }
 
-    /// Ends the flows and phases that end now.
     #[inline]
-    fn end_what_is_due(&mut self, cx: &mut Context<'_>) {
-        let mut finished = std::mem::take(&mut self.finished);
-        self.network.take_finished(cx, &mut finished);
-        for owner in finished.drain(..) {
+    fn end_due_flows(&mut self, cx: &mut Context<'_>) {
+        self.network.find_finished(cx);
+        while let Some(owner) = self.network.take_finished(cx) {
             match owner {
                 Owner::Attempt(key) => self.step_done(cx, key),
                 Owner::Transfer(key) => self.continue_transfer(cx, key),
             }
         }
-        self.finished = finished;
+    }
+
+    #[inline]
+    fn end_due_phases(&mut self, cx: &mut Context<'_>) {
         while let Some(key) = self.alarms.pop_due(cx.now) {
             if self.running.contains_key(key) {
                 self.end_phase(cx, key);
@@ -110,17 +109,22 @@ impl Backend for Simulated {
 
     fn advance(&mut self, cx: &mut Context<'_>, until: Option<Time>) -> Result<bool, BoxedError> {
         while cx.signals.is_empty() {
+            let next_flow = self.network.next_time();
+            let next = earlier(next_flow, self.alarms.next_time());
             // An alarm of an attempt that has ended must not move the clock.
-            while self.alarms.peek().is_some_and(|&key| !self.running.contains_key(key)) {
+            if next != next_flow && self.alarms.peek().is_some_and(|&key| !self.running.contains_key(key)) {
                 self.alarms.pop_due(Time::INFINITY);
+                continue;
             }
-            let next = earlier(self.network.next_time(), self.alarms.next_time());
             let Some(next) = next.filter(|&next| until.is_none_or(|until| next <= until)) else { return Ok(false) };
             cx.now = next;
             if next == Time::INFINITY {
                 break;
             }
-            self.end_what_is_due(cx);
+            if next_flow == Some(next) {
+                self.end_due_flows(cx);
+            }
+            self.end_due_phases(cx);
         }
         Ok(true)
     }

@@ -59,6 +59,7 @@ pub(super) struct Network<Owner> {
     /// The switch and the store's two.
     common_links: [Option<LinkId>; 3],
     paths_between: FxHashMap<Route, Path>,
+    /// The flows that end now and are yet to be taken, last first.
     finished: Vec<u64>,
 }
 
@@ -83,7 +84,7 @@ impl<Owner: Copy> Network<Owner> {
         self.ports[vm] = ports;
     }
 
-    #[inline]
+    #[inline(always)]
     fn path(&mut self, platform: &Platform, route: Route) -> Path {
         let (vm, place) = match route {
             Route::StoreRead(vm) => (vm, 0),
@@ -114,8 +115,12 @@ impl<Owner: Copy> Network<Owner> {
         if platform.sharing == Sharing::None {
             return Path::Private(route.least_capacity(platform, |vm| platform.vm_type(self.ports[vm].vm_type)));
         }
-        let links: SmallVec<[LinkId; 5]> =
-            route.links().into_iter().filter_map(|link| self.link(platform, link)).collect();
+        let mut links = SmallVec::<[LinkId; 5]>::new();
+        for &link in &route.links() {
+            if let Some(limited) = self.link(platform, link) {
+                links.push(limited);
+            }
+        }
         if links.is_empty() { Path::Private(Rate::INFINITY) } else { Path::Shared(self.shared.add_path(&links)) }
     }
 
@@ -137,7 +142,9 @@ impl<Owner: Copy> Network<Owner> {
     }
 
     /// Starts a flow. Returns `None` if it takes no time, and so is over.
-    #[inline]
+    ///
+    /// This is always inlined because most callers name the kind of route, which leaves little to decide.
+    #[inline(always)]
     pub(super) fn begin(&mut self, cx: &mut Context<'_>, load: Load, owner: Owner) -> Option<FlowKey> {
         let size = cx.tasks.size(load.file);
         if size == Bytes::ZERO {
@@ -145,23 +152,23 @@ impl<Owner: Copy> Network<Owner> {
             return None;
         }
         let (path, latency) = (self.path(cx.platform, load.route), load.route.latency(cx.platform));
+        let flow = |sharing| Moving { owner, load, size, start: cx.now, path, sharing };
         let wait = match path {
-            Path::Private(rate) => latency + size / rate,
+            Path::Shared(path) if latency == Duration::ZERO => {
+                let key = self.flows.insert(flow(true));
+                self.shared.start(cx.now, path, size, key.data().as_ffi());
+                return Some(key);
+            }
             Path::Shared(_) => latency,
+            Path::Private(rate) => latency + size / rate,
         };
-        let flow = Moving { owner, load, size, start: cx.now, path, sharing: false };
-        if wait > Duration::ZERO {
-            let key = self.flows.insert(flow);
-            self.alarms.set(cx.now + wait, key);
-            Some(key)
-        } else if let Path::Shared(path) = path {
-            let key = self.flows.insert(Moving { sharing: true, ..flow });
-            self.shared.start(cx.now, path, size, key.data().as_ffi());
-            Some(key)
-        } else {
+        if wait == Duration::ZERO {
             report(cx, load, size, cx.now, false);
-            None
+            return None;
         }
+        let key = self.flows.insert(flow(false));
+        self.alarms.set(cx.now + wait, key);
+        Some(key)
     }
 
     /// Cuts a flow off, and says whether it was still under way.
@@ -183,9 +190,9 @@ impl<Owner: Copy> Network<Owner> {
         earlier(self.shared.next_finish(), self.alarms.next_time())
     }
 
-    /// Ends the flows that end now, and adds their owners to `owners`.
+    /// Finds the flows that end now. All must then be [taken](Self::take_finished).
     #[inline]
-    pub(super) fn take_finished(&mut self, cx: &mut Context<'_>, owners: &mut Vec<Owner>) {
+    pub(super) fn find_finished(&mut self, cx: &Context<'_>) {
         if self.shared.next_finish() == Some(cx.now) {
             self.shared.take_finished(cx.now, &mut self.finished);
         }
@@ -199,11 +206,15 @@ impl<Owner: Copy> Network<Owner> {
                 }
             }
         }
-        for tag in self.finished.drain(..) {
-            let flow = self.flows.remove(KeyData::from_ffi(tag).into()).expect("a flow ends once");
-            report(cx, flow.load, flow.size, flow.start, false);
-            owners.push(flow.owner);
-        }
+        self.finished.reverse();
+    }
+
+    /// Ends the next of the flows that end now, and returns its owner.
+    #[inline]
+    pub(super) fn take_finished(&mut self, cx: &mut Context<'_>) -> Option<Owner> {
+        let flow = self.flows.remove(KeyData::from_ffi(self.finished.pop()?).into()).expect("a flow ends once");
+        report(cx, flow.load, flow.size, flow.start, false);
+        Some(flow.owner)
     }
 }
 

@@ -16,6 +16,9 @@ define_id!(
     pub(super) CopyId
 );
 
+/// The copies of a file that has this many are found by the index, and not by walking their list.
+const MANY_COPIES: u8 = 4;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum CopyState {
     Absent,
@@ -42,8 +45,10 @@ pub(super) struct FileCopy {
 pub(super) struct File {
     /// The tasks, and the workload's holds, that may yet read it.
     readers: u32,
-    /// The head of its list of copies. The others are in the index too.
+    /// The head of its list of copies.
     first_copy: Option<CopyId>,
+    /// The length of that list, up to [`MANY_COPIES`].
+    copy_count: u8,
     /// The live copy that others are made from: its producer's, while that lasts.
     pub(super) source: Option<CopyId>,
     pub(super) on_store: bool,
@@ -161,9 +166,11 @@ impl Storage {
 
     #[inline]
     pub(super) fn find(&self, file: FileId, vm: VmId) -> Option<CopyId> {
-        let id = self.files[file].first_copy?;
-        let first = &self.copies[id];
-        if first.vm == vm { Some(id) } else { first.next_of_file.and_then(|_| self.index.get(&(file, vm)).copied()) }
+        if self.files[file].copy_count < MANY_COPIES {
+            self.copies_of(file).find(|&copy| self.copies[copy].vm == vm)
+        } else {
+            self.index.get(&(file, vm)).copied()
+        }
     }
 
     #[inline]
@@ -176,15 +183,23 @@ impl Storage {
     pub(super) fn add(&mut self, file: FileId, vm: VmId) -> CopyId {
         let id = self.copies.next_id();
         let first = *self.files[file].first_copy.get_or_insert(id);
-        let mut next_of_file = None;
-        if first != id {
-            next_of_file = self.copies[first].next_of_file.replace(id);
-            self.index.insert((file, vm), id);
-        }
+        let next_of_file = if first == id { None } else { self.copies[first].next_of_file.replace(id) };
         let (state, next_on_disk) = (CopyState::Absent, self.disks[vm].newest_copy.replace(id));
-        self.copies.push(FileCopy { file, vm, state, corrupt: false, awaited: false, next_of_file, next_on_disk })
+        self.copies.push(FileCopy { file, vm, state, corrupt: false, awaited: false, next_of_file, next_on_disk });
+        let count = &mut self.files[file].copy_count;
+        if *count == MANY_COPIES {
+            self.index.insert((file, vm), id);
+        } else {
+            *count += 1;
+            if *count == MANY_COPIES {
+                let copies = std::iter::successors(Some(first), |&copy| self.copies[copy].next_of_file);
+                self.index.extend(copies.map(|copy| ((file, self.copies[copy].vm), copy)));
+            }
+        }
+        id
     }
 
+    #[inline]
     pub(super) fn copies_of(&self, file: FileId) -> impl Iterator<Item = CopyId> {
         std::iter::successors(self.files[file].first_copy, |&copy| self.copies[copy].next_of_file)
     }
