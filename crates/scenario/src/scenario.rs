@@ -104,6 +104,7 @@ impl Scenario {
         Header {
             engine_revision: ENGINE_REVISION,
             real: false,
+            one_dag: self.workload.dag().is_some(),
             scheduler: self.scheduler.name.clone(),
             trial,
             scenario: self.to_value(),

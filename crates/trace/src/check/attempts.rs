@@ -12,6 +12,7 @@ use crate::record::News;
 
 impl Checker {
     pub(super) fn check_news(&mut self, news: &News) -> Verdict {
+        self.is_dynamic |= !matches!(news, News::Submit { .. } | News::Done { result: None, .. });
         match *news {
             News::Submit { task, .. } => {
                 ensure!(Form, self.log.progress[task].submitted.is_none(), "task {task} is submitted twice");

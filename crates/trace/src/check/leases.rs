@@ -146,9 +146,7 @@ impl Checker {
         };
         ensure!(Outcome, outcome == due, "the run is said to be {}, but is {}", outcome.name(), due.name());
         ensure!(Outcome, self.verdict.is_some() || was_hit, "the run fails for no reason");
-        // A net may leave tasks behind that no instance waits for.
-        let is_one_dag = log.instances.is_empty();
-        ensure!(Outcome, !(unfinished && is_one_dag) || due == Outcome::Failed, "a task never succeeds");
+        ensure!(Outcome, !unfinished || self.is_dynamic || due == Outcome::Failed, "a task never succeeds");
         Ok(())
     }
 }

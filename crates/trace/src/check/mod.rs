@@ -117,6 +117,8 @@ pub struct Checker {
     hosts: Hosts,
     /// Whether the workload is over, and if so whether it did all its work.
     verdict: Option<bool>,
+    /// Whether the workload has done what a single DAG never does. It may then succeed without some of its tasks.
+    is_dynamic: bool,
 }
 
 /// What the attempts on one VM hold.
@@ -140,6 +142,7 @@ impl Checker {
             data: Data::default(),
             hosts: Hosts::default(),
             verdict: None,
+            is_dynamic: false,
         }
     }
 
@@ -174,7 +177,10 @@ impl Checker {
         }
         match *record {
             Record::File { .. } => self.data.add_file(),
-            Record::Task(ref task) => self.data.add_readers(&task.inputs, 1),
+            Record::Task(ref task) => {
+                self.is_dynamic |= !self.log.attempts.is_empty();
+                self.data.add_readers(&task.inputs, 1);
+            }
             Record::Workload { ref news, .. } => self.check_news(news)?,
             Record::Lease { vm, machine, host, .. } => {
                 self.loads.grow_to(vm.index() + 1, Load::default());

@@ -19,6 +19,8 @@ pub struct Header {
     pub engine_revision: u32,
     /// Whether real commands ran, so that its times were measured.
     pub real: bool,
+    /// Whether the workload was one DAG, so that a replay can work out when each task is ready.
+    pub one_dag: bool,
     /// The scheduler's name.
     pub scheduler: String,
     /// The trial's number.

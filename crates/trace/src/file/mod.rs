@@ -1,5 +1,6 @@
 //! The trace file: JSON Lines, with a [`Header`] and then a record a line.
 
+mod graph;
 mod header;
 mod reader;
 mod references;

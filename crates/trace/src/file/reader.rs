@@ -66,6 +66,11 @@ impl TraceReader {
         self.complete
     }
 
+    /// The error for damage that shows only in the records taken together.
+    pub fn damaged(&self, problem: impl Display) -> InputError {
+        InputError::new(&self.lines.path, format_args!("the trace is damaged: {problem}\nhelp: record it again"))
+    }
+
     fn read_record(&mut self) -> Result<Option<Record>, InputError> {
         if !self.lines.advance()? {
             return Ok(None);

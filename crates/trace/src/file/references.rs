@@ -7,21 +7,17 @@ use squall_kernel::{Duration, Id, IdVec, Time};
 use squall_platform::{Link, Machine, Platform, VmId, VmTypeId};
 use squall_workflow::{FileId, TaskId};
 
+use super::graph::Graph;
 use crate::decision::Decision;
 use crate::record::{News, Record};
 use crate::setup::Setup;
-use crate::task::TaskRecord;
 
-type Verdict = Result<(), String>;
+pub(super) type Verdict = Result<(), String>;
 
 pub(crate) struct References {
     pub(super) trusts_derived: bool,
     platform: Platform,
-    /// Whether each file has a producer.
-    produced: IdVec<FileId, bool>,
-    tasks: usize,
-    /// One more than the highest parent so far.
-    tasks_named: usize,
+    graph: Graph,
     attempts: usize,
     instances: usize,
     /// The cores of each VM that has had its lease.
@@ -30,16 +26,16 @@ pub(crate) struct References {
     most_vms: usize,
 }
 
-fn require(holds: bool, problem: &str) -> Verdict {
+pub(super) fn require(holds: bool, problem: &str) -> Verdict {
     if holds { Ok(()) } else { Err(problem.into()) }
 }
 
-fn known(kind: &str, id: impl Id + Display, count: usize) -> Verdict {
+pub(super) fn known(kind: &str, id: impl Id + Display, count: usize) -> Verdict {
     if id.index() < count { Ok(()) } else { Err(format!("there is no {kind} {id}")) }
 }
 
 /// Counts a new id, which must be the next one.
-fn count(kind: &str, id: impl Id + Display, count: &mut usize) -> Verdict {
+pub(super) fn count(kind: &str, id: impl Id + Display, count: &mut usize) -> Verdict {
     if id.index() != *count {
         return Err(format!("{kind} {id} stands where {kind} {count} should"));
     }
@@ -47,23 +43,12 @@ fn count(kind: &str, id: impl Id + Display, count: &mut usize) -> Verdict {
     Ok(())
 }
 
-fn has_repeats<T: Ord + Clone>(ids: &[T]) -> bool {
-    let is_ascending = |ids: &[T]| ids.is_sorted_by(|a, b| a < b);
-    !is_ascending(ids) && {
-        let mut sorted = ids.to_vec();
-        sorted.sort_unstable();
-        !is_ascending(&sorted)
-    }
-}
-
 impl References {
     pub(crate) fn new(setup: &Setup) -> Self {
         Self {
             trusts_derived: false,
             platform: setup.platform.clone(),
-            produced: IdVec::default(),
-            tasks: 0,
-            tasks_named: 0,
+            graph: Graph::default(),
             attempts: 0,
             instances: 0,
             leased: IdVec::default(),
@@ -73,21 +58,21 @@ impl References {
 
     /// Whether some task has a parent that has not appeared yet.
     pub(super) fn awaits_parent(&self) -> bool {
-        self.tasks_named > self.tasks
+        self.graph.missing_parent().is_some()
     }
 
     pub(crate) fn admit(&mut self, record: &Record) -> Verdict {
         self.most_vms += 1;
-        if self.awaits_parent() && !matches!(record, Record::Task(_)) {
-            return Err(format!("an earlier task waits for task {}, but there is none", self.tasks_named - 1));
+        if let Some(parent) = self.graph.missing_parent().filter(|_| !matches!(record, Record::Task(_))) {
+            return Err(format!("an earlier task waits for task {parent}, but there is none"));
         }
         if self.trusts_derived && !record.is_given() {
             return Ok(());
         }
         require(record.at() >= Time::ZERO, "its time is negative")?;
         match *record {
-            Record::File { file, .. } => count("file", file, &mut self.produced.push(false).index()),
-            Record::Task(ref task) => self.admit_task(task),
+            Record::File { file, .. } => self.graph.add_file(file),
+            Record::Task(ref task) => self.graph.add_task(task),
             Record::Workload { ref news, .. } => self.admit_news(news),
             Record::Decision { ref decision, .. } => self.check_decision(decision),
             Record::Fault { fault, .. } => self.check_fault(fault),
@@ -119,11 +104,11 @@ impl References {
     }
 
     fn task(&self, task: TaskId) -> Verdict {
-        known("task", task, self.tasks)
+        known("task", task, self.graph.task_count)
     }
 
     fn file(&self, file: FileId) -> Verdict {
-        known("file", file, self.produced.len())
+        known("file", file, self.graph.file_count())
     }
 
     fn vm(&self, vm: VmId) -> Verdict {
@@ -132,20 +117,6 @@ impl References {
 
     fn cores_of(&self, vm: VmId) -> Result<u32, String> {
         self.leased.get(vm).copied().flatten().ok_or_else(|| format!("VM {vm} has no lease"))
-    }
-
-    fn admit_task(&mut self, task: &TaskRecord) -> Verdict {
-        count("task", task.task, &mut self.tasks)?;
-        let mut runtimes = task.runtimes_by_type.iter().map(|(_, runtime)| runtime).chain(&task.runtime);
-        require(runtimes.all(|&runtime| runtime >= Duration::ZERO), "the task's runtime is negative")?;
-        require(task.cores > 0, "the task has no cores")?;
-        require(!has_repeats(&task.inputs) && !has_repeats(&task.parents), "the task lists an input or parent twice")?;
-        task.inputs.iter().chain(&task.outputs).try_for_each(|&file| self.file(file))?;
-        for &file in &task.outputs {
-            require(!std::mem::replace(&mut self.produced[file], true), "one of the task's outputs is written twice")?;
-        }
-        self.tasks_named = task.parents.iter().map(|parent| parent.index() + 1).fold(self.tasks_named, usize::max);
-        Ok(())
     }
 
     fn admit_news(&mut self, news: &News) -> Verdict {

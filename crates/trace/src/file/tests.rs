@@ -11,7 +11,15 @@ use crate::{Outcome, Record, Rules, Setup};
 
 fn header() -> Header {
     let setup = Setup { platform: Platform::new([VmType::new("vm", 2)]), fleet: Vec::new(), rules: Rules::default() };
-    Header { engine_revision: 1, real: false, scheduler: "heft".into(), trial: 0, scenario: "opaque".into(), setup }
+    Header {
+        engine_revision: 1,
+        real: false,
+        one_dag: true,
+        scheduler: "heft".into(),
+        trial: 0,
+        scenario: "opaque".into(),
+        setup,
+    }
 }
 
 fn records(files: u32) -> Vec<Record> {
