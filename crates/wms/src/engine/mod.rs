@@ -247,6 +247,9 @@ impl Engine<'_> {
             if self.cx.is_interrupted() {
                 return Err(RunError::Interrupted);
             }
+            if self.cx.sink_error.is_some() {
+                break;
+            }
         }
         Ok(())
     }
