@@ -34,7 +34,7 @@ pub use document::Document;
 pub use error::ScenarioError;
 pub use platforms::{BUILT_IN_PLATFORMS, platform_to_value};
 pub use prepared::{Prepared, RunOptions};
-pub use resolver::Resolver;
+pub use resolver::{Conditions, Resolver};
 pub use scenario::{Scenario, WorkloadKind};
 pub use scheduler::SchedulerChoice;
 pub use spec::{MAX_VMS, schema};

@@ -8,14 +8,14 @@ use squall_files::InputError;
 use squall_kernel::Duration;
 use squall_platform::{Platform, Staging};
 use squall_schedulers::{ProblemError, Registry, least_makespan};
-use squall_wms::Setup;
+use squall_wms::{Rules, Setup};
 
 use crate::document::Document;
 use crate::fit;
 use crate::platforms::{DEFAULT_PLATFORM, LoadedPlatform, Platforms};
 use crate::scenario::{Scenario, WorkloadKind};
 use crate::scheduler::{DEFAULT_SCHEDULER, SchedulerChoice};
-use crate::spec::{Deadline, FleetSpec, Form, Refusal, ScenarioSpec, WorkflowOrigin, WorkflowSpec};
+use crate::spec::{Deadline, FailuresSpec, FleetSpec, Form, Refusal, ScenarioSpec, WorkflowOrigin, WorkflowSpec};
 use crate::workflows::{LoadedWorkflow, Workflows};
 
 const DEFAULT_SEED: u64 = 1;
@@ -35,6 +35,19 @@ impl Default for Resolver {
     fn default() -> Self {
         Self::new(Registry::built_in())
     }
+}
+
+/// What the keys `platform`, `failures`, `deadline` and `seed` resolve to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Conditions {
+    /// The cloud.
+    pub platform: Platform,
+    /// How a run is judged and how it recovers.
+    pub rules: Rules,
+    /// What goes wrong.
+    pub faults: FaultModel,
+    /// Decides every draw.
+    pub seed: u64,
 }
 
 /// A scenario but for its workload.
@@ -72,6 +85,27 @@ impl Resolver {
     /// The platform alone.
     pub fn platform(&self, document: &Document) -> Result<Platform, InputError> {
         Ok(self.load_platform(&document.parse_all()?, document)?.platform)
+    }
+
+    /// What a run is subject to, whatever it runs and whoever schedules it.
+    pub fn conditions(&self, document: &Document) -> Result<Conditions, InputError> {
+        let refuse = |refusal| document.refuse(refusal);
+        let platform = document.parse("platform")?.unwrap_or(Form::Short(String::from(DEFAULT_PLATFORM)));
+        let failures: FailuresSpec = document.parse("failures")?.unwrap_or_default();
+        let deadline = match document.parse("deadline")? {
+            Some(Deadline::Times(_)) => {
+                let message = "a multiple of the least makespan needs the workflow\nhelp: give a time, such as `2h`";
+                return Err(document.error_at(&["deadline"], message));
+            }
+            Some(Deadline::Within(time)) => Some(time),
+            None => None,
+        };
+        Ok(Conditions {
+            platform: self.platforms.load(&platform.into_long(), document)?.platform,
+            rules: Rules { deadline, ..failures.rules().map_err(refuse)? },
+            faults: failures.model().map_err(refuse)?,
+            seed: document.parse("seed")?.unwrap_or(DEFAULT_SEED),
+        })
     }
 
     /// The workflow alone, which need not be fit to run.

@@ -16,7 +16,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 pub(crate) use deadline::Deadline;
-use failures::FailuresSpec;
+pub(crate) use failures::FailuresSpec;
 pub use fleet::MAX_VMS;
 pub(crate) use fleet::{FLEET_BY_CORES, FleetSpec};
 pub(crate) use forms::{Form, without_nulls};

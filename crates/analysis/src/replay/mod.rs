@@ -1,0 +1,115 @@
+//! Running a trace's decisions and faults through the engine again, and confirming every record.
+//!
+//! The trace is read twice. The first pass gathers what the engine needs at its start: the faults and, for one DAG, the
+//! tasks. In the second, the scheduler and the workload take their answers from just ahead of the engine's position.
+
+mod actors;
+mod tape;
+
+use std::cell::RefCell;
+use std::path::Path;
+
+use serde::Serialize;
+use squall_failure::Script;
+use squall_files::InputError;
+use squall_trace::{Header, Record, TraceReader};
+use squall_wms::{Dag, ENGINE_REVISION, Run, RunResult, Workload};
+use squall_workflow::{TaskTable, Workflow};
+
+use self::actors::{Judge, RecordedScheduler, RecordedWorkload};
+use self::tape::Tape;
+
+/// What a replay found.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Replay {
+    /// How many records the engine gave again, exactly.
+    pub records_confirmed: usize,
+    /// How it ended.
+    #[serde(flatten)]
+    pub verdict: Verdict,
+}
+
+/// How a replay ended.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case", tag = "verdict")]
+pub enum Verdict {
+    /// Every record matches, to the end of the run.
+    Confirmed {
+        /// The run's figures.
+        result: Box<RunResult>,
+    },
+    /// Every record matches, but the trace stops before its run does.
+    Incomplete,
+    /// The engine and the trace disagree.
+    Mismatch(Box<Mismatch>),
+    /// Real commands ran, and no simulation repeats their times.
+    RealExecution,
+}
+
+/// The first record that the engine does not give again.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Mismatch {
+    /// Its line, counted from 1.
+    pub line: usize,
+    /// What the trace says.
+    pub recorded: Record,
+    /// What the engine gives in its place, unless it stopped.
+    pub replayed: Option<Record>,
+    /// Why the engine stopped, if it did.
+    pub error: Option<String>,
+}
+
+/// A warning for a trace whose engine is not this one, and which therefore may not replay exactly.
+pub fn revision_warning(header: &Header) -> Option<String> {
+    let revision = header.engine_revision;
+    (revision != ENGINE_REVISION).then(|| {
+        format!("the trace comes from engine revision {revision}, and this is revision {ENGINE_REVISION}, so a replay may differ")
+    })
+}
+
+/// Replays a trace file, in time and memory that grow like those of the run itself.
+pub fn replay(path: impl AsRef<Path>) -> Result<Replay, InputError> {
+    let path = path.as_ref();
+    if path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()) {
+        let message =
+            "a replay reads its trace twice, which a pipe does not allow\nhelp: save the trace to a file first";
+        return Err(InputError::new(path, message));
+    }
+    replay_from(|| TraceReader::open(path))
+}
+
+/// Like [`replay`], for a trace that `open` can give more than once.
+pub fn replay_from(open: impl Fn() -> Result<TraceReader, InputError>) -> Result<Replay, InputError> {
+    let mut first_pass = open()?.trusting_derived_records();
+    let Header { real, one_dag, setup, .. } = first_pass.header().clone();
+    let (mut faults, tasks) = gather(&mut first_pass, one_dag)?;
+    let one_dag = tasks.is_some();
+    if real {
+        return Ok(Replay { records_confirmed: 0, verdict: Verdict::RealExecution });
+    }
+    let workflow = Workflow::new(tasks.unwrap_or_default())
+        .map_err(|cycle| first_pass.damaged(cycle.names.join(" -> ") + " is a cycle"))?;
+
+    let tape = RefCell::new(Tape::new(open()?.trusting_derived_records()));
+    let (mut dag, mut recorded) = (Dag::new(&workflow), RecordedWorkload(&tape));
+    let workload: &mut dyn Workload = if one_dag { &mut dag } else { &mut recorded };
+    let run = Run { faults: Some(&mut faults), sink: Some(&mut Judge(&tape)), ..Run::new(&setup, workflow.table()) };
+    let result = squall_wms::run(run, workload, &mut RecordedScheduler { tape: &tape, events: 0 });
+    tape.into_inner().conclude(result)
+}
+
+/// The faults and, if they are one DAG and the trace holds all of it, the tasks.
+fn gather(reader: &mut TraceReader, one_dag: bool) -> Result<(Script, Option<TaskTable>), InputError> {
+    let (mut faults, mut tasks) = (Script::default(), TaskTable::default());
+    let mut is_whole = false;
+    for record in reader {
+        match record? {
+            Record::Fault { at, fault } => faults.add(at, fault),
+            Record::File { name, size, exit, .. } if one_dag => _ = tasks.add_file(&name, size, exit),
+            Record::Task(task) if one_dag => _ = task.add_to(&mut tasks),
+            Record::Workload { .. } => is_whole = one_dag,
+            _ => {}
+        }
+    }
+    Ok((faults, is_whole.then_some(tasks)))
+}

@@ -1,0 +1,64 @@
+//! The records that the engine has yet to give again.
+
+use std::collections::VecDeque;
+
+use squall_files::InputError;
+use squall_trace::{Record, TraceReader};
+use squall_wms::{RunError, RunResult};
+
+use super::{Mismatch, Replay, Verdict};
+
+pub(super) struct Tape {
+    reader: TraceReader,
+    /// Records that have been looked at but not confirmed, with their lines.
+    ahead: VecDeque<(usize, Record)>,
+    confirmed: usize,
+    mismatch: Option<Box<Mismatch>>,
+    damage: Option<InputError>,
+}
+
+impl Tape {
+    pub(super) fn new(reader: TraceReader) -> Self {
+        Self { reader, ahead: VecDeque::new(), confirmed: 0, mismatch: None, damage: None }
+    }
+
+    /// The record this many places after the next.
+    pub(super) fn peek(&mut self, place: usize) -> Option<&Record> {
+        while self.ahead.len() <= place {
+            let record = self.reader.next()?.map_err(|damage| self.damage = Some(damage)).ok()?;
+            self.ahead.push_back((self.reader.line(), record));
+        }
+        Some(&self.ahead[place].1)
+    }
+
+    /// Sets the engine's next record beside the trace's. Says whether the replay goes on.
+    pub(super) fn confirm(&mut self, replayed: Record) -> bool {
+        match self.take() {
+            Some((_, recorded)) if recorded == replayed => {
+                self.confirmed += 1;
+                return true;
+            }
+            Some((line, recorded)) => {
+                self.mismatch = Some(Box::new(Mismatch { line, recorded, replayed: Some(replayed), error: None }));
+            }
+            None => {}
+        }
+        false
+    }
+
+    fn take(&mut self) -> Option<(usize, Record)> {
+        self.peek(0)?;
+        self.ahead.pop_front()
+    }
+
+    pub(super) fn conclude(mut self, result: Result<RunResult, RunError>) -> Result<Replay, InputError> {
+        let verdict = match (self.mismatch.take(), result) {
+            (Some(mismatch), _) => Verdict::Mismatch(mismatch),
+            (None, Ok(result)) => Verdict::Confirmed { result: Box::new(result) },
+            (None, Err(error)) => self.take().map_or(Verdict::Incomplete, |(line, recorded)| {
+                Verdict::Mismatch(Box::new(Mismatch { line, recorded, replayed: None, error: Some(error.to_string()) }))
+            }),
+        };
+        self.damage.map_or(Ok(Replay { records_confirmed: self.confirmed, verdict }), Err)
+    }
+}
