@@ -3,11 +3,13 @@
 mod attempts;
 mod completions;
 mod console;
+mod diff;
 mod failure;
 mod generate;
 mod init;
 mod inspect;
 mod outputs;
+mod replay;
 mod scenario_args;
 mod schedulers;
 mod schema;
@@ -42,6 +44,10 @@ struct Cli {
 enum Command {
     /// Run a scenario or a workflow once, and summarise the run
     Simulate(simulate::Args),
+    /// Confirm a trace, or explain its run: a moment, a task, the critical path, or "what if"
+    Replay(replay::Args),
+    /// Compare two traces: their decisions, their tasks, and their time and cost by cause
+    Diff(diff::Args),
     /// Describe a workflow: its size, shape and kinds of task
     Inspect(inspect::Args),
     /// Write a synthetic workflow
@@ -60,6 +66,8 @@ impl Command {
     fn run(self, resolver: &Resolver) -> Result<(), Failure> {
         match self {
             Self::Simulate(args) => simulate::run(&args, resolver),
+            Self::Replay(args) => replay::run(&args),
+            Self::Diff(args) => diff::run(&args),
             Self::Inspect(args) => inspect::run(&args, resolver),
             Self::Generate(args) => generate::run(&args, resolver),
             Self::Schedulers(args) => schedulers::run(&args, resolver),

@@ -1,0 +1,62 @@
+//! `--critical-path`, as text.
+
+use std::cmp::Reverse;
+
+use squall_analysis::{Cause, CriticalPath, Step, Trigger};
+use squall_kernel::Duration;
+use squall_report::{Table, percent};
+
+use super::{ROWS_SHOWN, list, paragraphs};
+use crate::cli::summary::counted;
+
+const LINKS_SHOWN: usize = 5;
+
+pub(super) fn text(path: &CriticalPath) -> String {
+    let row = |name: String, time: Duration| [name, time.to_string(), percent(time / path.length)];
+    let mut causes = Vec::new();
+    for (cause, time) in path.parts.iter().filter(|&(_, time)| time > Duration::ZERO) {
+        causes.push(row(cause.name().into(), time));
+        let behind = path.queueing_behind.iter().filter(|&(_, time)| cause == Cause::Queueing && time > Duration::ZERO);
+        causes.extend(behind.map(|(activity, time)| row(format!("  behind {}", activity.name()), time)));
+    }
+    let links = path.bottlenecks.iter().take(LINKS_SHOWN).map(|it| row(it.link.to_string(), it.time));
+    paragraphs([
+        format!("The critical path is {} long, through {}.\n", path.length, counted(path.steps.len(), "attempt")),
+        list(["cause", "time", "share"], causes.into_iter()),
+        list(["bottleneck", "time", "share"], links),
+        steps(&path.steps),
+    ])
+}
+
+/// The longest steps, in their order.
+fn steps(all: &[Step]) -> String {
+    let mut longest: Vec<_> = all.iter().enumerate().collect();
+    longest.sort_by_key(|(_, step)| Reverse(step.activity.total()));
+    longest.truncate(ROWS_SHOWN);
+    longest.sort_by_key(|&(place, _)| place);
+    let mut table = Table::new(["task", "VM", "after", "start", "end", "mostly"]);
+    longest.iter().for_each(|(_, step)| _ = table.row(row(step)));
+    match all.len() {
+        0 => String::new(),
+        1..=ROWS_SHOWN => table.to_string(),
+        _ => format!("{table}These are the {ROWS_SHOWN} longest steps; --json lists them all.\n"),
+    }
+}
+
+fn row(step: &Step) -> [String; 6] {
+    let after = match step.waited_for {
+        Trigger::Arrival => "its arrival",
+        Trigger::Parent => "its parent",
+        Trigger::Remake => "a remade input",
+        Trigger::Failure => "a loss",
+        Trigger::Input => "its input",
+        Trigger::Cores => "a free core",
+        Trigger::Boot => "a boot",
+        Trigger::Scheduler => "the scheduler",
+    };
+    let most = step.activity.iter().max_by_key(|&(_, time)| time).filter(|&(_, time)| time > Duration::ZERO);
+    let most = super::or_dash(most.map(|(cause, time)| format!("{} {time}", cause.name())));
+    let task =
+        if step.outcome.is_failure() { format!("{} ({})", step.task, step.outcome.name()) } else { step.task.clone() };
+    [task, step.vm.to_string(), after.into(), step.start.to_string(), step.end.to_string(), most]
+}

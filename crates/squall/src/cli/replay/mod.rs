@@ -1,0 +1,215 @@
+//! `squall replay`
+
+mod critical;
+mod moment;
+mod verify;
+mod why;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use squall_analysis::{CriticalPath, Diff, Explanation, Moment, RunLog, revision_warning, what_if};
+use squall_files::{AtomicFile, InputError, did_you_mean};
+use squall_kernel::{Duration, Quantity, Time, UnitError};
+use squall_platform::Route;
+use squall_report::{Table, thousands};
+use squall_trace::{Header, TraceReader};
+use squall_wms::RunResult;
+use squall_workflow::TaskId;
+
+use super::summary::counted;
+use super::{Failure, console, diff, outputs};
+
+/// The most rows of a list that are printed as text.
+const ROWS_SHOWN: usize = 20;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "With no other option, the engine runs the trace again and confirms every record.")]
+pub(super) struct Args {
+    /// A trace from `squall simulate --trace`
+    trace: PathBuf,
+    /// Show the state at this time, such as 90s: what runs, what waits, the flows and the files
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    at: Option<Time>,
+    /// Explain the start and duration of a task, given by its name or as #NUMBER
+    #[arg(long, value_name = "TASK")]
+    why: Option<String>,
+    /// Show the chain that set the makespan, by cause
+    #[arg(long)]
+    critical_path: bool,
+    /// Ask "what if": the same placements and order with a changed key, as in `--set platform.switch=400Gbps`.
+    /// The other options then describe the new run
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Export as Chrome trace JSON, which Perfetto opens
+    #[arg(long, value_name = "FILE")]
+    chrome: Option<PathBuf>,
+    /// Export as WfFormat 1.5
+    #[arg(long, value_name = "FILE")]
+    wfformat: Option<PathBuf>,
+    /// Print the answers as JSON, with no list cut short
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.chrome, &self.wfformat].into_iter().flatten()
+    }
+
+    fn asks_nothing(&self) -> bool {
+        let asks = self.at.is_some() || self.why.is_some() || self.critical_path || !self.set.is_empty();
+        !asks && self.outputs().next().is_none()
+    }
+}
+
+fn parse_time(text: &str) -> Result<Time, UnitError> {
+    Duration::parse(text).map(|elapsed| Time::ZERO + elapsed)
+}
+
+/// What `--json` prints.
+#[derive(Serialize)]
+struct Answers {
+    /// Whether the trace reaches the end of its run.
+    complete: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    what_if: Option<Comparison>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at: Option<Moment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    why: Option<Explanation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    critical_path: Option<CriticalPath>,
+}
+
+#[derive(Serialize)]
+struct Comparison {
+    #[serde(flatten)]
+    result: RunResult,
+    /// From the recorded run to the new one.
+    diff: Diff,
+}
+
+pub(super) fn run(args: &Args) -> Result<(), Failure> {
+    if args.asks_nothing() {
+        return verify::run(&args.trace, args.json);
+    }
+    outputs::check(args.outputs(), std::slice::from_ref(&args.trace))?;
+    let (mut header, mut log) = load(&args.trace)?;
+    let complete = log.finish.is_some();
+    let what_if = (!args.set.is_empty()).then(|| suppose(&mut header, &mut log, &args.set)).transpose()?;
+    if let Some(at) = args.at.filter(|&at| at > log.end) {
+        console::warn([format_args!("{at} is after the last record, at {}", log.end)]);
+    }
+    let answers = Answers {
+        complete,
+        what_if,
+        at: args.at.map(|at| Moment::of(&log, at)),
+        why: args.why.as_ref().map(|name| find_task(&log, name)).transpose()?.map(|task| Explanation::of(&log, task)),
+        critical_path: args.critical_path.then(|| CriticalPath::of(&log)),
+    };
+    export(args, &header, &log)?;
+    if args.json {
+        return Ok(console::print_json(&answers)?);
+    }
+    let sections = [
+        answers.what_if.as_ref().map(|it| diff::totals(&it.diff, ["recorded", "what if"])),
+        answers.at.as_ref().map(moment::text),
+        answers.why.as_ref().map(why::text),
+        answers.critical_path.as_ref().map(critical::text),
+    ];
+    Ok(console::print(sections.into_iter().flatten().collect::<Vec<_>>().join("\n"))?)
+}
+
+/// Reads a trace as far as it goes, and warns of whatever limits the answers.
+pub(super) fn load(path: &Path) -> Result<(Header, RunLog), InputError> {
+    let mut reader = TraceReader::open(path)?;
+    let log = RunLog::read(&mut reader)?;
+    let cut = format!("the trace is incomplete: it stops at {}, and lacks whatever was under way then", log.end);
+    let warnings = revision_warning(reader.header()).into_iter().chain(log.finish.is_none().then_some(cut));
+    console::warn(warnings.map(|warning| format!("{}: {warning}", path.display())));
+    Ok((reader.header().clone(), log))
+}
+
+/// Puts the run with these settings in the place of the recorded one.
+fn suppose(header: &mut Header, log: &mut RunLog, settings: &[String]) -> Result<Comparison, InputError> {
+    let new = what_if(header, log, settings)?;
+    if new.unplaced > 0 {
+        console::warn([format!(
+            "{} had no place in the trace, and went to its VMs in turn",
+            counted(new.unplaced, "task")
+        )]);
+    }
+    let diff = Diff { first_difference: None, ..Diff::between(log, &new.log) };
+    (header.real, header.setup, *log) = (false, new.log.setup.clone(), new.log);
+    Ok(Comparison { result: new.result, diff })
+}
+
+fn find_task(log: &RunLog, name: &str) -> Result<TaskId, InputError> {
+    let tasks = &log.tasks;
+    let named: Vec<TaskId> = tasks.tasks().filter(|&task| tasks.name(task) == name).collect();
+    if let [first, .., last] = named[..] {
+        let count = named.len();
+        console::warn([format!("{count} tasks have this name; this is the first, #{first}, and the last is #{last}")]);
+    }
+    let numbered = || tasks.tasks().nth(name.strip_prefix('#')?.parse().ok()?);
+    named.first().copied().or_else(numbered).ok_or_else(|| {
+        let help = did_you_mean(name, tasks.tasks().map(|task| tasks.name(task)))
+            .map_or("`--critical-path` lists the tasks that mattered".into(), |close| {
+                format!("did you mean `{close}`?")
+            });
+        InputError::new("--why", format_args!("the trace has no task `{name}`\nhelp: {help}"))
+    })
+}
+
+/// Writes both files before either appears.
+fn export(args: &Args, header: &Header, log: &RunLog) -> Result<(), Failure> {
+    let mut chrome = args.chrome.as_ref().map(AtomicFile::create).transpose()?;
+    let mut wfformat = args.wfformat.as_ref().map(AtomicFile::create).transpose()?;
+    if let Some(file) = &mut chrome {
+        squall_analysis::write_chrome_trace(log, &mut *file).map_err(|cause| file.error(cause))?;
+    }
+    if let Some(file) = &mut wfformat {
+        let name = args.trace.file_prefix().unwrap_or_default().to_string_lossy();
+        console::warn(
+            squall_analysis::write_wfformat(header, log, &name, &mut *file).map_err(|cause| file.error(cause))?,
+        );
+    }
+    chrome.into_iter().chain(wfformat).try_for_each(AtomicFile::commit)?;
+    args.outputs().for_each(|path| console::tell(format_args!("wrote {}", path.display())));
+    Ok(())
+}
+
+/// A table of the first few rows, and a line that counts the rest. It is empty if there are none.
+fn list<const N: usize>(headings: [&str; N], rows: impl ExactSizeIterator<Item = [String; N]>) -> String {
+    let (mut table, hidden) = (Table::new(headings), rows.len().saturating_sub(ROWS_SHOWN));
+    rows.take(ROWS_SHOWN).for_each(|row| _ = table.row(row));
+    match hidden {
+        _ if table.is_empty() => String::new(),
+        0 => table.to_string(),
+        _ => format!("{table}and {} more; --json lists them all\n", thousands(hidden as u64)),
+    }
+}
+
+/// The paragraphs that are not empty, with a blank line between them. Each ends in a newline already.
+pub(super) fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+fn or_dash(value: Option<impl Display>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
+}
+
+fn route(route: Route) -> String {
+    match route {
+        Route::StoreRead(vm) => format!("store to VM {vm}"),
+        Route::StoreWrite(vm) => format!("VM {vm} to store"),
+        Route::StoreToNvme(vm) => format!("store to disk of VM {vm}"),
+        Route::NvmeRead(vm) => format!("from disk of VM {vm}"),
+        Route::NvmeWrite(vm) => format!("to disk of VM {vm}"),
+        Route::Copy(from, to) | Route::RemoteRead(from, to) | Route::Network(from, to) => {
+            format!("VM {from} to VM {to}")
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! `--at`, as text.
+
+use squall_analysis::{LeasedVm, Moment, Moving, Need, Running, Shelf, Waiting};
+use squall_report::thousands;
+
+use super::{list, or_dash, paragraphs, route};
+use crate::cli::summary::counted;
+
+/// The most files that are named for one disk.
+const FILES_SHOWN: usize = 3;
+
+pub(super) fn text(moment: &Moment) -> String {
+    let [done, running, waiting] =
+        [moment.done, moment.running.len(), moment.waiting.len()].map(|n| thousands(n as u64));
+    let flows = counted(moment.flows.len(), "flow");
+    paragraphs([
+        format!("At {}: {done} done, {running} running, {waiting} waiting; {flows}\n", moment.at),
+        list(["VM", "type", "host", "state"], moment.vms.iter().map(vm)),
+        list(["running", "VM", "cores", "phase", "since"], moment.running.iter().map(attempt)),
+        list(["waiting", "for"], moment.waiting.iter().map(wait)),
+        list(["flow", "size", "route", "for", "rate", "bottleneck"], moment.flows.iter().map(flow)),
+        list(["files on", "count", "size", "such as"], moment.files.iter().map(shelf)),
+    ])
+}
+
+fn vm(vm: &LeasedVm) -> [String; 4] {
+    let state = if vm.booting { "booting".into() } else { format!("{} of {} cores busy", vm.busy_cores, vm.cores) };
+    [vm.vm.to_string(), vm.vm_type.clone(), or_dash(vm.host), state]
+}
+
+fn attempt(it: &Running) -> [String; 5] {
+    let cores = match it.cores[..] {
+        [first, .., last] if it.cores.windows(2).all(|pair| pair[1] == pair[0] + 1) => format!("{first}-{last}"),
+        _ => it.cores.iter().map(u32::to_string).collect::<Vec<_>>().join(","),
+    };
+    [it.task.clone(), it.vm.to_string(), cores, it.phase.into(), it.since.to_string()]
+}
+
+fn wait(it: &Waiting) -> [String; 2] {
+    let need = match &it.waits_for {
+        Need::Cores(vm) => format!("cores, memory or its turn on VM {vm}"),
+        Need::Boot(vm) => format!("VM {vm} to come up"),
+        Need::Input(file) => format!("its input {file}"),
+        Need::Assignment => "the scheduler, or a retry".into(),
+        Need::Parents { count: 1, last } => format!("its parent {last}"),
+        Need::Parents { count, last } => format!("{}, last of all {last}", counted(*count, "parent")),
+        Need::Submission => "its workload".into(),
+        Need::Nothing => "nothing: it is out of retries".into(),
+    };
+    [it.task.clone(), need]
+}
+
+fn flow(it: &Moving) -> [String; 6] {
+    let bottleneck = it.bottleneck.map_or("latency".into(), |link| link.to_string());
+    [it.file.clone(), it.bytes.to_string(), route(it.route), or_dash(it.task.as_ref()), it.rate.to_string(), bottleneck]
+}
+
+fn shelf(it: &Shelf) -> [String; 4] {
+    let place = it.vm.map_or("the store".into(), |vm| format!("VM {vm}"));
+    [
+        place,
+        thousands(it.files.len() as u64),
+        it.bytes.to_string(),
+        it.files[..it.files.len().min(FILES_SHOWN)].join(", "),
+    ]
+}
