@@ -1,5 +1,7 @@
 //! What the end-to-end tests share: the reference data, the real command, and simulations that are always checked.
 
+pub mod random;
+
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};

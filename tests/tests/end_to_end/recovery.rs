@@ -1,0 +1,73 @@
+//! Random scenarios with random faults: every run ends, passes the checker and, if it is allowed to, completes.
+
+use std::collections::BTreeSet;
+
+use squall::failure::{Crash, Faults, Preemption};
+use squall::platform::{HostId, VmId};
+use squall::trace::{Checker, Record};
+use squall::workflow::TaskId;
+use squall::{Duration, Outcome, RunOptions, Time};
+use squall_tests::random::for_random_scenarios;
+use squall_tests::{prepare, simulate};
+
+/// Faults that stop: none strikes after `CALM`, and no task is attacked more than three times.
+struct Passing<Storm>(Storm);
+
+const CALM: Time = Time::from_seconds(300.0);
+
+impl<Storm: Faults> Faults for Passing<Storm> {
+    fn fixed_crashes(&mut self) -> Vec<Crash> {
+        self.0.fixed_crashes()
+    }
+
+    fn next_crash(&mut self, host: HostId, earlier: u32, since: Time) -> Option<Crash> {
+        self.0.next_crash(host, earlier, since).filter(|crash| crash.at < CALM)
+    }
+
+    fn one_host_down_at_a_time(&self) -> bool {
+        self.0.one_host_down_at_a_time()
+    }
+
+    fn preemption(&mut self, vm: VmId, since: Time) -> Option<Preemption> {
+        self.0.preemption(vm, since).filter(|preemption| preemption.at < CALM)
+    }
+
+    fn runtime_factor(&mut self, task: TaskId) -> f64 {
+        self.0.runtime_factor(task)
+    }
+
+    fn is_attacked(&mut self, task: TaskId, number: u32, compute: Duration) -> bool {
+        number < 3 && self.0.is_attacked(task, number, compute)
+    }
+}
+
+#[test]
+fn every_run_ends_and_passes_the_checker() {
+    let (mut seen, mut runs) = (BTreeSet::new(), 0);
+    for_random_scenarios(1000, |scenario, _| {
+        let run = simulate(scenario);
+        runs += 1;
+        seen.insert(run.result.outcome.name());
+        seen.extend(run.records.iter().filter_map(|record| match record {
+            Record::End(end) => Some(end.outcome.name()),
+            Record::Evicted { .. } => Some("evicted"),
+            _ => None,
+        }));
+    });
+    let all = "attacked cancelled completed corrupt crashed evicted failed late out_of_memory preempted stranded";
+    assert!(runs < 1000 || seen.iter().copied().eq(all.split(' ')), "the scenarios reach only {seen:?}");
+}
+
+#[test]
+fn once_faults_stop_and_retries_allow_every_run_completes() {
+    for_random_scenarios(1000, |mut scenario, _| {
+        scenario["failures"]["retries"] = 10_000.into();
+        scenario["platform"].as_object_mut().unwrap().remove("hosts");
+        let prepared = prepare(scenario);
+        let (mut faults, mut checker) =
+            (Passing(prepared.faults(0).unwrap()), Checker::new(&prepared.scenario().setup));
+        let options = RunOptions { faults: Some(&mut faults), sink: Some(&mut checker), ..RunOptions::default() };
+        let result = prepared.run_with(options).unwrap_or_else(|error| panic!("{error}"));
+        assert_ne!(result.outcome, Outcome::Failed, "{:?}", result.failure);
+    });
+}

@@ -1,0 +1,200 @@
+//! Properties of replay and of the analyses, on random scenarios with faults.
+
+use std::io::Cursor;
+
+use rand::RngExt;
+use serde_json::{Value, json};
+use squall::analysis::{
+    CriticalPath, Diff, Explanation, Moment, Replay, RunLog, Spending, Verdict, replay_from, what_if,
+    write_chrome_trace, write_wfformat,
+};
+use squall::kernel::Stream;
+use squall::trace::{FORMAT_VERSION, Header, News, Record, TraceReader, check};
+use squall::{InputError, RunResult};
+use squall_tests::random::for_random_scenarios;
+use squall_tests::{Simulation, assert_close, prepare, simulate_trial};
+
+/// A run, and its trace as a JSON value for each line.
+struct Recorded {
+    result: RunResult,
+    records: Vec<Record>,
+    lines: Vec<Value>,
+    is_planned: bool,
+}
+
+/// Runs `test` on random runs, but for the few in which faults pile up thousands of records.
+fn for_random_runs(cases: u64, mut test: impl FnMut(Recorded, &mut Stream)) {
+    for_random_scenarios(cases, |scenario, dice| {
+        let prepared = prepare(scenario);
+        let Simulation { result, records } = simulate_trial(&prepared, 0);
+        if records.len() < 1500 {
+            let mut header = json!(prepared.scenario().trace_header(0));
+            (header["format"], header["version"]) = ("squall-trace".into(), FORMAT_VERSION.into());
+            let lines = [header].into_iter().chain(records.iter().map(|record| json!(record))).collect();
+            test(Recorded { result, records, lines, is_planned: prepared.plan().is_some() }, dice);
+        }
+    });
+}
+
+fn bytes(lines: &[Value]) -> Vec<u8> {
+    lines.iter().map(|line| format!("{line}\n")).collect::<String>().into()
+}
+
+fn open(bytes: &[u8]) -> Result<TraceReader, InputError> {
+    TraceReader::from_stream("trace", Box::new(Cursor::new(bytes.to_vec())))
+}
+
+fn replayed(lines: &[Value]) -> Replay {
+    let bytes = bytes(lines);
+    replay_from(|| open(&bytes)).unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn load(bytes: &[u8]) -> Result<(Header, RunLog), InputError> {
+    let mut reader = open(bytes)?;
+    Ok((reader.header().clone(), RunLog::read(&mut reader)?))
+}
+
+fn numbers(value: &mut Value) -> Vec<&mut Value> {
+    match value {
+        Value::Number(_) => vec![value],
+        Value::Array(items) => items.iter_mut().flat_map(numbers).collect(),
+        Value::Object(fields) => fields.values_mut().flat_map(numbers).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn any_number<'a>(line: &'a mut Value, dice: &mut Stream) -> &'a mut Value {
+    let mut all = numbers(line);
+    all.swap_remove(dice.random_range(0..all.len()))
+}
+
+#[test]
+fn every_trace_replays_whole_or_in_part_and_with_either_workload() {
+    for_random_runs(150, |Recorded { result, records, mut lines, .. }, dice| {
+        let whole = Replay { records_confirmed: records.len(), verdict: Verdict::Confirmed { result: result.into() } };
+        assert_eq!(replayed(&lines), whole);
+        assert_eq!(replayed(&lines[..dice.random_range(1..lines.len())]).verdict, Verdict::Incomplete);
+        lines[0]["one_dag"] = false.into();
+        assert_eq!(replayed(&lines), whole);
+    });
+}
+
+#[test]
+fn a_changed_or_dropped_derived_record_is_caught_at_its_line() {
+    for_random_runs(150, |Recorded { records, mut lines, .. }, dice| {
+        let is_derived =
+            |it: &Record| !it.is_given() || matches!(it, Record::Workload { news: News::Submit { .. }, .. });
+        let derived: Vec<_> = (0..records.len()).filter(|&place| is_derived(&records[place])).collect();
+        let place = derived[dice.random_range(0..derived.len())];
+        // Without its last record a trace is merely incomplete, and a record has the line after its place.
+        if place + 1 < records.len() && records[place] != records[place + 1] && dice.random() {
+            lines.remove(place + 1);
+        } else if records[place].is_given() {
+            lines[place + 1]["workload"]["at"] = records[place].at().seconds().next_up().into();
+        } else {
+            let number = any_number(&mut lines[place + 1], dice);
+            *number = number.as_u64().map_or(number.as_f64().unwrap().next_up().into(), |whole| (whole ^ 1).into());
+        }
+        let Verdict::Mismatch(mismatch) = replayed(&lines).verdict else { panic!("record {place} went unseen") };
+        assert_eq!((mismatch.line, mismatch.replayed.as_ref()), (place + 2, Some(&records[place])));
+    });
+}
+
+#[test]
+fn the_parts_of_time_and_cost_add_up() {
+    for_random_runs(150, |Recorded { result, lines, .. }, _| {
+        let (_, log) = load(&bytes(&lines)).unwrap();
+        let path = CriticalPath::of(&log);
+        assert_eq!(path.length, result.makespan);
+        assert_close(path.parts.total().seconds(), result.makespan.seconds(), 1e-12);
+        assert!(path.segments.windows(2).all(|pair| pair[0].to == pair[1].from));
+        assert!(path.steps.windows(2).all(|pair| pair[0].end <= pair[1].start));
+        let spending = Spending::of(&log);
+        assert_close(spending.total().amount(), result.cost.amount(), 1e-9);
+        assert!(spending.named().iter().all(|(_, amount)| amount.amount() > -1e-9), "{spending:?}");
+    });
+}
+
+#[test]
+fn the_rates_that_are_found_again_move_each_flow_exactly() {
+    for_random_runs(100, |Recorded { lines, .. }, dice| {
+        let (_, log) = load(&bytes(&lines)).unwrap();
+        let moving_since = |flow: &squall::trace::Flow| flow.start + flow.route.latency(&log.setup.platform);
+        let flows: Vec<_> = log.flows.iter().filter(|it| !it.aborted && moving_since(it) < it.at).collect();
+        let Some(flow) = flows.get(dice.random_range(0..=flows.len())) else { return };
+        let mut times: Vec<_> = log.flows.iter().flat_map(|it| [moving_since(it), it.at]).collect();
+        times.retain(|time| (moving_since(flow)..=flow.at).contains(time));
+        times.sort();
+        times.dedup();
+        let moved = times.windows(2).map(|span| {
+            let rates =
+                Moment::of(&log, span[0]).flows.into_iter().filter(|it| it.route == flow.route).map(|it| it.rate);
+            rates.max().unwrap().bytes_per_second() * (span[1] - span[0]).seconds()
+        });
+        assert_close(moved.sum(), flow.bytes.as_f64(), 1e-6);
+    });
+}
+
+#[test]
+fn a_what_if_that_changes_nothing_repeats_a_plan_and_one_without_faults_completes() {
+    for_random_runs(150, |Recorded { result, lines, is_planned, .. }, _| {
+        let (header, log) = load(&bytes(&lines)).unwrap();
+        let same = what_if(&header, &log, &[]).unwrap_or_else(|error| panic!("{error}"));
+        assert!(!is_planned || (same.result.makespan, same.result.cost) == (result.makespan, result.cost));
+        let calm =
+            what_if(&header, &log, &["failures=null", "failures.retries=9", "platform.hosts=null"].map(String::from));
+        assert_eq!(calm.unwrap_or_else(|error| panic!("{error}")).result.failure, None);
+    });
+}
+
+fn damage(mut lines: Vec<Value>, dice: &mut Stream) -> Vec<u8> {
+    let odd = json!([0, 0, 1, 1, 2, 3, 5, 17, -1, 0.5, 1e-300, 1e300, u32::MAX, u64::MAX, null]);
+    for _ in 0..dice.random_range(1..=3) {
+        let [one, other] = [(); 2].map(|()| dice.random_range(0..lines.len()));
+        match dice.random_range(0..8) {
+            0 if lines.len() > 1 => drop(lines.remove(one)),
+            1 => lines.insert(one, lines[other].clone()),
+            2 => lines.swap(one, other),
+            kind => {
+                let line = &mut lines[if kind == 3 { 0 } else { one }];
+                let line = if line.get("setup").is_some() { &mut line["setup"] } else { line };
+                if !numbers(line).is_empty() {
+                    *any_number(line, dice) = odd[dice.random_range(0..odd.as_array().unwrap().len())].clone();
+                }
+            }
+        }
+    }
+    let mut bytes = bytes(&lines);
+    let place = dice.random_range(0..bytes.len());
+    match dice.random_range(0..10) {
+        0 => bytes[place] = dice.random(),
+        1 => bytes.truncate(place),
+        _ => {}
+    }
+    bytes
+}
+
+/// Puts every question to a trace that opens. Any answer will do.
+fn ask_everything(bytes: &[u8], whole: &RunLog, dice: &mut Stream) -> Result<(), InputError> {
+    let _ = replay_from(|| open(bytes));
+    let (header, log) = load(bytes)?;
+    let _ = check(&log.setup, open(bytes)?.map(Result::unwrap));
+    Diff::between(&log, whole);
+    Moment::of(&log, log.end - log.end.elapsed() * dice.random());
+    log.tasks.tasks().for_each(|task| drop(Explanation::of(&log, task)));
+    write_chrome_trace(&log, std::io::sink()).unwrap();
+    let _ = write_wfformat(&header, &log, "damaged", std::io::sink());
+    what_if(&header, &log, &["platform.switch=1MB/s".into()]).map(drop)
+}
+
+#[test]
+fn no_damage_to_a_trace_causes_a_panic() {
+    for_random_runs(60, |Recorded { lines, .. }, dice| {
+        let (_, whole) = load(&bytes(&lines)).unwrap();
+        for _ in 0..(1500 / lines.len()).min(10) {
+            if let Err(error) = ask_everything(&damage(lines.clone(), dice), &whole, dice) {
+                assert!(!error.to_string().is_empty());
+            }
+        }
+    });
+}
