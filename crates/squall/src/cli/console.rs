@@ -23,9 +23,11 @@ pub(super) fn print_json(value: &impl Serialize) -> Result<(), OutputError> {
     stream(|out| serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from).and_then(|()| writeln!(out)))
 }
 
-/// Prints a line to standard error. There is nowhere to report that this failed.
+/// Prints to standard error, with control characters escaped. There is nowhere to report that this failed.
 pub(super) fn tell(message: impl Display) {
-    let _ = writeln!(io::stderr(), "{message}");
+    for line in message.to_string().split('\n') {
+        let _ = writeln!(io::stderr(), "{}", printable(line));
+    }
 }
 
 /// Prints each warning on a line of standard error.
