@@ -10,6 +10,9 @@ use squall_workflow::TaskId;
 use crate::toolkit::ranks::{self, Levels, is_less};
 use crate::toolkit::{Board, Costs, Fit, Offer, Place, Slot};
 
+/// About how many placements a level may spend on being done again. A level of 64 tasks never needs more.
+const EFFORT: usize = 64 * 64;
+
 pub(super) fn plan(costs: &Costs<'_>) -> Plan {
     let order = ranks::eligible_order(costs.workflow, &ranks::upward(costs));
     let mut board = map_by_start(costs, &order);
@@ -51,19 +54,27 @@ pub(crate) fn improve_locality(board: &mut Board<'_>, order: Vec<TaskId>) {
     let mut volumes = Vec::new();
     for level in Levels::new(board.costs.workflow, order).iter().rev() {
         let mut loose: Vec<Lifted> = level.iter().map(|&task| lift(board, task, &mut volumes)).collect();
-        loop {
-            let moved: Vec<bool> = loose.iter().map(|lifted| put_back(board, lifted)).collect();
-            if !moved.contains(&false) {
-                break;
-            }
-            // Some have lost their slots to others. They are pinned there, and the rest go again.
-            loose.iter().zip(&moved).filter(|(_, moved)| **moved).for_each(|(lifted, _)| board.lift(lifted.task));
-            let mut moved = moved.into_iter();
-            for pinned in loose.extract_if(.., |_| moved.next() == Some(false)) {
-                board.put_back(pinned.task, pinned.old);
+        if !(0..=EFFORT / level.len()).any(|_| try_level(board, &mut loose)) {
+            // Pinning has not settled, so move the rest one at a time, which cannot cost another its slot.
+            loose.iter().for_each(|lifted| board.put_back(lifted.task, lifted.old));
+            for lifted in &loose {
+                board.lift(lifted.task);
+                if !put_back(board, lifted) {
+                    board.put_back(lifted.task, lifted.old);
+                }
             }
         }
     }
+}
+
+/// Whether every loose task found a place. If one has lost its slot to others, it is pinned there, and they are
+/// lifted again.
+fn try_level(board: &mut Board<'_>, loose: &mut Vec<Lifted>) -> bool {
+    let Some(stranded) = loose.iter().position(|lifted| !put_back(board, lifted)) else { return true };
+    loose[..stranded].iter().for_each(|lifted| board.lift(lifted.task));
+    let pinned = loose.remove(stranded);
+    board.put_back(pinned.task, pinned.old);
+    false
 }
 
 fn lift(board: &mut Board<'_>, task: TaskId, volumes: &mut Vec<(VmId, Bytes)>) -> Lifted {

@@ -207,7 +207,8 @@ impl Calendar {
     fn change(&mut self, vm: VmId, need: Need, start: Time, finish: Time, take: bool) {
         let end = finish.max(held_until(start, Duration::ZERO));
         match &mut self.agendas[vm].profile {
-            Some(profile) => profile.change(start, end, need, take, &mut self.flipped),
+            Some(profile) if take => profile.change((start, end), |free| free.less(need), &mut self.flipped),
+            Some(profile) => profile.change((start, end), |free| free.plus(need), &mut self.flipped),
             None => self.flipped.push((start, end)),
         }
         while let Some((from, until)) = self.flipped.pop() {

@@ -1,7 +1,5 @@
 //! The free cores and memory of one VM over time.
 
-use std::collections::BTreeMap;
-
 use squall_kernel::{Bytes, Duration, Time};
 use squall_platform::VmType;
 
@@ -11,6 +9,8 @@ use super::gaps::held_until;
 const PATIENCE: usize = 64;
 /// How finely [`Need::rounded`] tells memory requests apart.
 const MEMORY_GRADES: u64 = 32;
+/// The most steps that are stored together.
+const CHUNK: usize = 128;
 
 /// An amount of cores and memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,90 +34,120 @@ impl Need {
     }
 
     #[inline]
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self { cores: self.cores + other.cores, memory: self.memory + other.memory }
+    }
+
+    #[inline]
+    pub(super) fn less(self, other: Self) -> Self {
+        Self { cores: self.cores - other.cores, memory: self.memory - other.memory }
+    }
+
+    #[inline]
     fn fits_in(self, free: Self) -> bool {
         self.cores <= free.cores && self.memory <= free.memory
     }
 }
 
-/// Times are never negative, so their bits sort as they do, and compare faster.
-#[inline]
-fn key(time: Time) -> u64 {
-    time.seconds().to_bits()
+/// What is free from one moment until the next step.
+#[derive(Clone, Copy, Debug)]
+struct Step {
+    at: Time,
+    free: Need,
 }
 
-#[inline]
-fn time(key: u64) -> Time {
-    Time::from_seconds(f64::from_bits(key))
-}
-
-/// A step function: each entry is what is free from its time until the next. Neighbours differ.
+/// A step function in which neighbours differ. A booking changes about as many steps as the VM has cores, so
+/// they are kept in flat chunks.
 #[derive(Clone, Debug)]
 pub(super) struct Profile {
-    steps: BTreeMap<u64, Need>,
+    chunks: Vec<Vec<Step>>,
     capacity: Need,
 }
 
 impl Profile {
     pub(super) fn new(capacity: Need) -> Self {
-        Self { steps: BTreeMap::from([(key(Time::ZERO), capacity)]), capacity }
+        Self { chunks: vec![vec![Step { at: Time::ZERO, free: capacity }]], capacity }
     }
 
-    /// Takes `need` from `start` to `end`, or gives it back. Adds to `flipped` the stretches in which the
+    /// The chunk and place of the step that holds at `time`.
+    #[inline]
+    fn find(&self, time: Time) -> (usize, usize) {
+        let last = self.chunks.len() - 1;
+        let is_by = |chunk: &Vec<Step>| chunk[0].at <= time;
+        let chunk = if is_by(&self.chunks[last]) { last } else { self.chunks.partition_point(is_by) - 1 };
+        (chunk, self.chunks[chunk].partition_point(|step| step.at <= time) - 1)
+    }
+
+    /// Applies `change` to what is free from `start` to `end`. Adds to `flipped` the stretches in which the
     /// last free core went, or the first came back.
-    pub(super) fn change(&mut self, start: Time, end: Time, need: Need, take: bool, flipped: &mut Vec<(Time, Time)>) {
-        let apply = |free: Need| match take {
-            true => Need { cores: free.cores - need.cores, memory: free.memory - need.memory },
-            false => Need { cores: free.cores + need.cores, memory: free.memory + need.memory },
-        };
-        let (first, last) = (key(start), key(end));
-        let mut steps = self.steps.range_mut(..=last).rev().peekable();
-        let after = *steps.peek().expect("a profile starts at zero").1;
-        steps.next_if(|(at, _)| **at == last);
-
-        // Walk back from the end. `edges` are the new values of the last and the first stretch.
-        let (mut until, mut edges, mut before) = (end, None, None);
-        while let Some((&at, free)) = steps.next() {
-            let (from, new) = (time(at.max(first)), apply(*free));
-            if new.cores == 0 || free.cores == 0 {
-                match flipped.last_mut() {
-                    Some(stretch) if stretch.0 == until => stretch.0 = from,
-                    _ => flipped.push((from, until)),
-                }
-            }
-            (until, edges) = (from, Some((edges.map_or(new, |(last, _)| last), new)));
-            if at < first {
-                before = Some(*free);
-                break;
-            }
-            *free = new;
-            if at == first {
-                before = steps.next().map(|(_, free)| *free);
-                break;
-            }
+    pub(super) fn change(
+        &mut self,
+        (start, end): (Time, Time),
+        change: impl Fn(Need) -> Need,
+        flipped: &mut Vec<(Time, Time)>,
+    ) {
+        let (first_chunk, mut first) = self.find(start);
+        let Step { at, free: mut old } = self.chunks[first_chunk][first];
+        if at < start {
+            first += 1;
+            self.chunks[first_chunk].insert(first, Step { at: start, free: old });
         }
-        let (at_end, at_start) = edges.expect("a booking is never empty");
-        self.set(first, at_start, before);
-        self.set(last, after, Some(at_end));
+        let (mut chunk, mut place, mut flipping) = (first_chunk, first, None);
+        loop {
+            for step in self.chunks[chunk][place..].iter_mut().take_while(|step| step.at < end) {
+                (old, step.free) = (step.free, change(step.free));
+                if (old.cores.min(step.free.cores) == 0) != flipping.is_some() {
+                    match flipping.take() {
+                        Some(from) => flipped.push((from, step.at)),
+                        None => flipping = Some(step.at),
+                    }
+                }
+                place += 1;
+            }
+            if place < self.chunks[chunk].len() || chunk + 1 == self.chunks.len() {
+                break;
+            }
+            (chunk, place) = (chunk + 1, 0);
+        }
+        flipped.extend(flipping.map(|from| (from, end)));
+        if self.chunks[chunk].get(place).is_none_or(|step| step.at > end) {
+            self.chunks[chunk].insert(place, Step { at: end, free: old });
+        }
+        self.drop_if_level(chunk, place);
+        self.drop_if_level(first_chunk, first);
+        self.resize(chunk);
+        if first_chunk < chunk {
+            self.resize(first_chunk);
+        }
     }
 
-    fn set(&mut self, at: u64, free: Need, before: Option<Need>) {
-        if before == Some(free) {
-            self.steps.remove(&at);
-        } else {
-            self.steps.insert(at, free);
+    fn drop_if_level(&mut self, chunk: usize, place: usize) {
+        let before = self.chunks[chunk][..place].last().or_else(|| self.chunks[..chunk].last()?.last());
+        if before.is_some_and(|before| before.free == self.chunks[chunk][place].free) {
+            self.chunks[chunk].remove(place);
+        }
+    }
+
+    fn resize(&mut self, chunk: usize) {
+        if self.chunks[chunk].is_empty() {
+            self.chunks.remove(chunk);
+        } else if self.chunks[chunk].len() > CHUNK {
+            let second_half = self.chunks[chunk].split_off(CHUNK / 2);
+            self.chunks[chunk].shrink_to_fit();
+            self.chunks.insert(chunk + 1, second_half);
         }
     }
 
     /// The earliest start from `ready` on with room for the whole task; none if the search gives up.
     pub(super) fn earliest(&self, need: Need, ready: Time, length: Duration) -> Option<Time> {
-        let (&current, _) = self.steps.range(..=key(ready)).next_back()?;
+        let (chunk, place) = self.find(ready);
         let (mut start, mut blocked) = (None, 0);
-        for (&at, &free) in self.steps.range(current..) {
-            if start.is_some_and(|start| held_until(start, length) <= time(at)) {
+        for step in self.chunks[chunk..].iter().flatten().skip(place) {
+            if start.is_some_and(|start| held_until(start, length) <= step.at) {
                 break;
             }
-            if need.fits_in(free) {
-                start = start.or(Some(time(at).max(ready)));
+            if need.fits_in(step.free) {
+                start = start.or(Some(step.at.max(ready)));
             } else if blocked == PATIENCE {
                 return None;
             } else {
@@ -129,13 +159,13 @@ impl Profile {
 
     /// A time from `ready` on after which there is always room: the earliest, unless that is far from the end.
     pub(super) fn clear_from(&self, need: Need, ready: Time) -> Time {
-        let steps = self.steps.iter().rev().take(PATIENCE + 2 * self.capacity.cores as usize);
+        let steps = self.chunks.iter().flatten().rev().take(PATIENCE + 2 * self.capacity.cores as usize);
         let mut clear = Time::INFINITY;
-        for (&at, _) in steps.take_while(|(_, free)| need.fits_in(**free)) {
-            clear = time(at);
-            if clear <= ready {
+        for step in steps.take_while(|step| need.fits_in(step.free)) {
+            if step.at <= ready {
                 return ready;
             }
+            clear = step.at;
         }
         clear
     }
