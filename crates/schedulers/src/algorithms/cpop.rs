@@ -19,7 +19,8 @@ pub(super) fn plan(costs: &Costs<'_>) -> Plan {
     path.iter().for_each(|&task| pinned[task] = critical_vm);
 
     let mut board = Board::new(costs);
-    for task in ranks::eligible_order(workflow, &workflow.tasks().map(|task| up[task] + down[task]).collect()) {
+    let order = ranks::eligible_order(workflow, &workflow.tasks().map(|task| up[task] + down[task]).collect());
+    for task in costs.fetching(&order) {
         let slot = pinned[task].and_then(|vm| board.on(task, vm, Fit::Insert));
         let slot = slot.unwrap_or_else(|| board.best(task, Fit::Insert));
         board.book(task, slot);

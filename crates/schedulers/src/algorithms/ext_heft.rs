@@ -12,7 +12,7 @@ use crate::toolkit::{Board, Costs, Fit};
 pub(super) fn plan(costs: &Costs<'_>, streams: Streams) -> Plan {
     let mut draws = streams.stream("ext-heft", 0);
     let mut board = Board::new(costs);
-    for task in order(costs) {
+    for task in costs.fetching(&order(costs)) {
         let mut slot = board.best(task, Fit::Insert);
         let (fastest, least) = first_least(costs.durations(task)).expect("every task can run on some type");
         if costs.duration(task, costs.kind_of[slot.vm]).is_some_and(|duration| is_less(least, duration)) {

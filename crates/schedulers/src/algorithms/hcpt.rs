@@ -20,7 +20,7 @@ pub(super) struct Options {
 /// Lists each critical task after its parents, and places the list where each finishes first.
 pub(super) fn plan(costs: &Costs<'_>, options: Options) -> Plan {
     let mut board = Board::new(costs);
-    for task in list(costs) {
+    for task in costs.fetching(&list(costs)) {
         board.place(task, if options.append { Fit::Append } else { Fit::Insert });
     }
     board.into_plan()

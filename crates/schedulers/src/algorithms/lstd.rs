@@ -10,7 +10,7 @@ use crate::toolkit::{Board, Costs, Fit, Helps, sole_entry};
 pub(super) fn plan(costs: &Costs<'_>) -> Result<Plan, ProblemError> {
     let mut board = Board::new(costs);
     let entry = sole_entry(costs.workflow);
-    for task in ext_heft::order(costs) {
+    for task in costs.fetching(&ext_heft::order(costs)) {
         if Some(task) == entry {
             board.duplicate_entry(&[task], Helps::EveryChild)?;
         } else {

@@ -24,7 +24,7 @@ pub(super) fn plan(costs: &Costs<'_>) -> Plan {
 pub(crate) fn map_by_start<'a>(costs: &'a Costs<'a>, order: &[TaskId]) -> Board<'a> {
     let mut board = Board::new(costs);
     let mut volumes = Vec::new();
-    for &task in order {
+    for task in costs.fetching(order) {
         by_vm(inputs(&board, task), &mut volumes);
         let ready = ready_time(&board, task);
         let homes = volumes.iter().map(|&(vm, volume)| (Place::Vm(vm), volume));

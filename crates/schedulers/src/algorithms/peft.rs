@@ -16,7 +16,7 @@ pub(super) fn plan(costs: &Costs<'_>) -> Plan {
     let mean = |task| row(task).iter().zip(processors()).map(|(&cost, count)| cost * count).sum::<Duration>() / cores;
 
     let mut board = Board::new(costs);
-    for task in ranks::eligible_order(costs.workflow, &costs.workflow.tasks().map(mean).collect()) {
+    for task in costs.fetching(&ranks::eligible_order(costs.workflow, &costs.workflow.tasks().map(mean).collect())) {
         let slot = board.best_by(task, Fit::Insert, |kind| row(task)[kind.index()]);
         board.book(task, slot);
     }

@@ -66,7 +66,7 @@ fn workflow(random: &mut Stream, platform: &Platform, features: Features) -> Wor
 }
 
 fn case(random: &mut Stream, platform: Platform, features: Features) -> Case {
-    let most = if random.random_bool(0.1) { 80 } else { 3 };
+    let most = [2, 3, 3, 3, 10, 10, 80][random.random_range(0..7)];
     let vms = |id| vec![Machine::on_demand(id); random.random_range(1..=most)];
     let mut fleet: Vec<Machine> = platform.vm_types.ids().flat_map(vms).collect();
     let turn = random.random_range(0..fleet.len());

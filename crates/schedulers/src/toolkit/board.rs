@@ -145,19 +145,21 @@ impl<'a> Board<'a> {
     /// Orders the attempts by start, and gives each the cores that have been idle longest, which leaves the most
     /// slack for transfers that take longer than estimated.
     pub(crate) fn into_plan(self) -> Plan {
-        let Self { costs, slots, placed, duplicates, .. } = self;
+        let Self { costs, slots, placed, duplicates, calendar, .. } = self;
+        drop(calendar);
         let booking = |number: usize| match duplicates.get(number) {
             Some(&(task, slot)) => (task, slot, Role::Duplicate),
             None => (placed[number - duplicates.len()], slots[placed[number - duplicates.len()]], Role::Primary),
         };
         // Parents were placed first, so they stay ahead of children that start at the same moment.
         let numbers = 0..duplicates.len() + placed.len();
-        let mut order: Vec<_> = numbers.map(|number| (booking(number).1.start.seconds().to_bits(), number)).collect();
+        let mut order: Vec<_> =
+            numbers.clone().map(|number| (booking(number).1.start.seconds().to_bits(), number)).collect();
         order.sort_unstable();
 
         let mut idle = IdleCores::new(costs);
         let mut awaited = FxHashMap::<(TaskId, VmId), Option<AttemptId>>::default();
-        awaited.extend(order.iter().map(|entry| booking(entry.1).1).filter_map(|s| Some(((s.awaits?, s.vm), None))));
+        awaited.extend(numbers.filter_map(|number| Some(((booking(number).1.awaits?, booking(number).1.vm), None))));
         let mut attempts = Vec::with_capacity(order.len());
         for (task, slot, role) in order.into_iter().map(|(_, number)| booking(number)) {
             if costs.workflow.is_light(task) {
@@ -177,10 +179,7 @@ impl<'a> Board<'a> {
 }
 
 /// For each VM: the cores that have not been used, and the others by when they fall idle.
-struct IdleCores(IdVec<VmId, (std::ops::Range<u32>, BinaryHeap<Reverse<IdleFrom>>)>);
-
-/// The bits of a time, and a core.
-type IdleFrom = (u64, u32);
+struct IdleCores(IdVec<VmId, (std::ops::Range<u32>, BinaryHeap<Reverse<u128>>)>);
 
 impl IdleCores {
     fn new(costs: &Costs<'_>) -> Self {
@@ -189,9 +188,11 @@ impl IdleCores {
 
     fn take(&mut self, slot: Slot, count: u32) -> Cores {
         let (unused, used) = &mut self.0[slot.vm];
-        let next = || unused.next().or_else(|| used.pop().map(|Reverse((_, core))| core));
+        // The time and the core are packed into one number, which compares without a branch.
+        let busy = |core: u32| Reverse(u128::from(slot.finish.seconds().to_bits()) << 32 | u128::from(core));
+        let next = || unused.next().or_else(|| used.pop().map(|Reverse(key)| key as u32));
         let mut cores: Cores = std::iter::from_fn(next).take(count as usize).collect();
-        used.extend(cores.iter().map(|&core| Reverse((slot.finish.seconds().to_bits(), core))));
+        cores.iter().for_each(|&core| used.push(busy(core)));
         cores.sort_unstable();
         cores
     }

@@ -16,6 +16,8 @@ use super::gaps::{Gaps, held_until};
 use super::profile::{Need, Profile};
 use super::ranks::is_less;
 
+/// Up to this many VMs of a type are quicker to try one by one than to index together.
+const FEW: usize = 6;
 /// Up to this many VMs of a type are all tried for a task that needs more than a free core.
 const TRY_ALL: usize = 64;
 
@@ -74,7 +76,7 @@ impl Agenda {
     }
 }
 
-/// The open stretches of all VMs of a type. It stays empty for a type with one VM.
+/// The open stretches of all VMs of a type. It stays empty for a type with few VMs.
 #[derive(Debug)]
 struct Pool {
     vms: Vec<VmId>,
@@ -116,15 +118,15 @@ impl Calendar {
     /// The earliest start at a place, and the lowest VM that offers it.
     #[inline]
     pub(crate) fn earliest(&mut self, place: Place, request: Request) -> (Time, VmId) {
-        let vm = match place {
-            Place::Vm(vm) => vm,
+        match place {
+            Place::Vm(vm) => (self.agendas[vm].earliest(request), vm),
             Place::Any(kind) => match self.pools[kind].vms[..] {
-                [vm] => vm,
-                _ if request.need == Need::ONE_CORE => return self.earliest_core(kind, request),
-                _ => return self.earliest_room(kind, request),
+                [vm] => (self.agendas[vm].earliest(request), vm),
+                ref vms if vms.len() <= FEW => self.earliest_of(vms, request, request.ready),
+                _ if request.need == Need::ONE_CORE => self.earliest_core(kind, request),
+                _ => self.earliest_room(kind, request),
             },
-        };
-        (self.agendas[vm].earliest(request), vm)
+        }
     }
 
     fn earliest_core(&self, kind: KindId, request: Request) -> (Time, VmId) {
@@ -144,16 +146,17 @@ impl Calendar {
 
     fn earliest_room(&mut self, kind: KindId, request: Request) -> (Time, VmId) {
         let (bound, first_open) = self.earliest_core(kind, request);
-        let shortlist;
-        let vms = if self.pools[kind].vms.len() <= TRY_ALL {
-            &self.pools[kind].vms[..]
-        } else {
-            let first_clear = self.first_clear(kind, self.rounded(kind, request.need)).1;
-            shortlist = [first_open.min(first_clear), first_open.max(first_clear)];
-            &shortlist
-        };
+        if self.pools[kind].vms.len() <= TRY_ALL {
+            return self.earliest_of(&self.pools[kind].vms, request, bound);
+        }
+        let first_clear = self.first_clear(kind, self.rounded(kind, request.need)).1;
+        self.earliest_of(&[first_open.min(first_clear), first_open.max(first_clear)], request, bound)
+    }
+
+    /// Tries `vms` in turn, until one reaches `bound`, which none can beat.
+    fn earliest_of(&self, vms: &[VmId], request: Request, bound: Time) -> (Time, VmId) {
         let sooner = |a: Time, b: Time| is_less((a + request.length).elapsed(), (b + request.length).elapsed());
-        let mut best = (Time::INFINITY, first_open);
+        let mut best = (Time::INFINITY, vms[0]);
         for &vm in vms {
             let start = self.agendas[vm].earliest(request);
             if sooner(start, best.0) {
@@ -261,6 +264,6 @@ impl Calendar {
 
     fn shared_index(&mut self, vm: VmId, end: Time) -> Option<&mut Gaps> {
         let pool = &mut self.pools[self.agendas[vm].kind];
-        (pool.vms.len() > 1).then_some(if end == Time::INFINITY { &mut pool.tails } else { &mut pool.holes })
+        (pool.vms.len() > FEW).then_some(if end == Time::INFINITY { &mut pool.tails } else { &mut pool.holes })
     }
 }

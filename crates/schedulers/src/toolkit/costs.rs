@@ -139,6 +139,17 @@ impl<'a> Costs<'a> {
         self.mean_pace.map_or(Duration::ZERO, |pace| flow_time(self.platform.latency, pace, volume.as_f64()))
     }
 
+    /// Yields `order`, and reads each batch of tasks ahead in a tight loop. Ranks jump about the workflow, and
+    /// this lets the processor wait for many cache misses at once.
+    pub(crate) fn fetching(&self, order: &[TaskId]) -> impl Iterator<Item = TaskId> {
+        let touch = |&task: &TaskId| {
+            let (load, fixed) = &self.loads[task];
+            let sizes = (self.workflow.cores(task), self.workflow.runtime(task));
+            std::hint::black_box((load.store_in, *fixed, sizes, self.edges(task).next()));
+        };
+        order.chunks(32).inspect(move |batch| batch.iter().for_each(touch)).flatten().copied()
+    }
+
     /// A VM's type.
     #[inline]
     pub(crate) fn kind(&self, vm: VmId) -> &Kind<'a> {

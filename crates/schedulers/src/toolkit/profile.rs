@@ -10,7 +10,7 @@ const PATIENCE: usize = 64;
 /// How finely [`Need::rounded`] tells memory requests apart.
 const MEMORY_GRADES: u64 = 32;
 /// The most steps that are stored together.
-const CHUNK: usize = 128;
+const CHUNK: usize = 64;
 
 /// An amount of cores and memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,9 +72,13 @@ impl Profile {
     /// The chunk and place of the step that holds at `time`.
     #[inline]
     fn find(&self, time: Time) -> (usize, usize) {
-        let last = self.chunks.len() - 1;
         let is_by = |chunk: &Vec<Step>| chunk[0].at <= time;
-        let chunk = if is_by(&self.chunks[last]) { last } else { self.chunks.partition_point(is_by) - 1 };
+        // Most bookings are near the end.
+        let recent = self.chunks.len().saturating_sub(4);
+        let chunk = match self.chunks[recent..].iter().filter(|chunk| is_by(chunk)).count() {
+            0 => self.chunks[..recent].partition_point(is_by) - 1,
+            count => recent + count - 1,
+        };
         (chunk, self.chunks[chunk].partition_point(|step| step.at <= time) - 1)
     }
 
