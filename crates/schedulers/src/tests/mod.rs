@@ -2,8 +2,11 @@
 
 mod by_hand;
 mod draw;
+mod fts;
 mod oracle;
+mod plans;
 mod properties;
+mod registry;
 
 use serde_json::Value;
 use squall_files::Source;

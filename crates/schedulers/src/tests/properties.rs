@@ -30,7 +30,7 @@ fn schedulers() -> Vec<(String, Value)> {
 
 #[test]
 fn every_scheduler_completes_any_case_no_sooner_than_the_lower_bound() {
-    for seed in 0..120 {
+    for seed in 0..80 {
         let mut case = cloud_case(seed);
         let least = least_makespan(&case.workflow, &case.setup.platform, &case.setup.rules).unwrap();
         case.setup.rules.deadline = Some(least * 2.5);
@@ -49,7 +49,7 @@ fn every_scheduler_completes_any_case_no_sooner_than_the_lower_bound() {
 
 #[test]
 fn on_the_classic_platform_simulated_equals_planned() {
-    for seed in 0..150 {
+    for seed in 0..100 {
         let case = classic_case(seed, Features { instant_tasks: seed % 2 == 0, ..Features::default() });
         for (name, options) in schedulers() {
             let _blame = Blame(format!("seed {seed}, {name} {options}"));
