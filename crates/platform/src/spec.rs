@@ -192,6 +192,12 @@ pub struct Platform {
     pub copy: CopyMode,
     /// Whether an entry file stays on a VM's local disk after its first read there.
     pub cache_inputs: bool,
+    /// Where and when its prices held, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prices: Option<String>,
+    /// The recorded runs that its delays were fitted to, in words; none if it is not calibrated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub calibration: Option<String>,
 }
 
 impl Platform {
@@ -214,6 +220,8 @@ impl Platform {
             intermediates: Intermediates::default(),
             copy: CopyMode::default(),
             cache_inputs: false,
+            prices: None,
+            calibration: None,
         }
     }
 

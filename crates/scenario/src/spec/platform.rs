@@ -55,6 +55,10 @@ pub(crate) struct PlatformSpec {
     cache_inputs: Option<bool>,
     /// The unbilled VM that runs light tasks. By default it has 4 cores.
     engine_node: Option<VmTypeSpec>,
+    /// Where and when the prices held, in words.
+    prices: Option<String>,
+    /// The recorded runs that the delays were fitted to, in words. `squall calibrate` writes it.
+    calibration: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -129,6 +133,8 @@ impl PlatformSpec {
         if let Some(engine_node) = &self.engine_node {
             engine_node.apply(&mut platform.engine_node);
         }
+        // A base's calibration does not vouch for other delays than its own.
+        let keeps_delays = self.overhead.is_none() && self.dispatch_rate.is_none() && self.store.is_none();
         Platform {
             vm_types: platform.vm_types,
             engine_node: platform.engine_node,
@@ -149,6 +155,8 @@ impl PlatformSpec {
             intermediates: self.intermediates.unwrap_or(platform.intermediates),
             copy: self.copy.unwrap_or(platform.copy),
             cache_inputs: self.cache_inputs.unwrap_or(platform.cache_inputs),
+            prices: self.prices.clone().or(platform.prices),
+            calibration: self.calibration.clone().or(platform.calibration.filter(|_| keeps_delays)),
         }
     }
 }
@@ -177,6 +185,8 @@ impl From<&Platform> for PlatformSpec {
             copy: Some(platform.copy),
             cache_inputs: Some(platform.cache_inputs),
             engine_node: Some((&platform.engine_node).into()),
+            prices: platform.prices.clone(),
+            calibration: platform.calibration.clone(),
         }
     }
 }

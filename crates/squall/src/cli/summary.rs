@@ -36,6 +36,9 @@ fn setting(scenario: &Scenario, trial: u64) -> Table {
     let tasks = scenario.workload.dag().map(|dag| format!(", {}", counted(dag.task_count(), "task")));
     row("Workflow", format!("{}{}", scenario.workflow_name, tasks.unwrap_or_default()));
     row("Platform", scenario.platform_name.clone());
+    if let Some(calibration) = &scenario.setup.platform.calibration {
+        row("Calibrated", format!("on {calibration}"));
+    }
     row("Fleet", fleet(scenario));
     row("Scheduler", scenario.scheduler.to_string());
     if !scenario.faults.is_fault_free() {
