@@ -14,6 +14,8 @@ use crate::text::printable;
 const BUFFER_BYTES: usize = 64 << 10;
 const MAX_LINKS: usize = 40;
 
+const TEMPORARY_PREFIX: &str = ".squall-";
+
 /// The temporary files in flight.
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -85,6 +87,11 @@ impl AtomicFile {
         Ok(Self { path: path.into(), writer: BufWriter::with_capacity(BUFFER_BYTES, encoder), replacement })
     }
 
+    /// Whether a file's name is that of an unfinished output, which a killed process leaves behind.
+    pub fn is_temporary(name: &std::ffi::OsStr) -> bool {
+        name.as_encoded_bytes().starts_with(TEMPORARY_PREFIX.as_bytes())
+    }
+
     /// The error for a failed write to this file.
     pub fn error(&self, cause: io::Error) -> OutputError {
         OutputError::new(&self.path, cause)
@@ -133,7 +140,7 @@ fn open_output(path: &Path) -> io::Result<(File, Option<Replacement>)> {
     let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut in_flight = unfinished();
     // `File::create_new` gives ordinary permissions, where the library's own files are private.
-    let temporary = tempfile::Builder::new().prefix(".squall-").make_in(folder, |path| File::create_new(path))?;
+    let temporary = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).make_in(folder, |path| File::create_new(path))?;
     let (file, temporary) = temporary.into_parts();
     if let Some(old) = old {
         // Some file systems have no permissions to set.

@@ -44,6 +44,15 @@ impl Histogram {
         other.bins.iter().for_each(|bin| self.insert(*bin));
     }
 
+    /// The values of many histograms. It sorts their bins once, where merging would shift them for each.
+    pub fn union<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut bins: Vec<Bin> = parts.into_iter().flat_map(|part| part.bins.iter().copied()).collect();
+        bins.sort_unstable_by_key(Bin::key);
+        let mut union = Self::default();
+        bins.into_iter().for_each(|bin| union.insert(bin));
+        union
+    }
+
     /// How many values there are.
     pub fn count(&self) -> u64 {
         self.bins.iter().map(|bin| bin.count).sum()
@@ -97,6 +106,7 @@ mod tests {
             let mut merged = Histogram::default();
             values.chunks(7).rev().for_each(|chunk| merged.merge(&chunk.iter().copied().collect()));
             prop_assert_eq!(&merged, &values.iter().copied().collect());
+            prop_assert_eq!(&Histogram::union([&merged, &Histogram::default()]), &merged);
             values.sort_by(f64::total_cmp);
             let exact = values[(values.len() * percent as usize).div_ceil(100) - 1];
             prop_assert!((merged.percentile(percent).unwrap() / exact - 1.0).abs() < 1e-3);

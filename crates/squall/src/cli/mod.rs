@@ -1,6 +1,7 @@
 //! The command line. Each command is a module with its `Args` and a `run`.
 
 mod attempts;
+mod campaign;
 mod completions;
 mod console;
 mod diff;
@@ -44,6 +45,8 @@ struct Cli {
 enum Command {
     /// Run a scenario or a workflow once, and summarise the run
     Simulate(simulate::Args),
+    /// Run a scenario many times, over its sweep and its trials, and compare the results
+    Campaign(campaign::Args),
     /// Confirm a trace, or explain its run: a moment, a task, the critical path, or "what if"
     Replay(replay::Args),
     /// Compare two traces: their decisions, their tasks, and their time and cost by cause
@@ -66,6 +69,7 @@ impl Command {
     fn run(self, resolver: &Resolver) -> Result<(), Failure> {
         match self {
             Self::Simulate(args) => simulate::run(&args, resolver),
+            Self::Campaign(args) => campaign::run(&args, resolver),
             Self::Replay(args) => replay::run(&args),
             Self::Diff(args) => diff::run(&args),
             Self::Inspect(args) => inspect::run(&args, resolver),

@@ -1,0 +1,42 @@
+//! The runs of one block, as they are stored.
+
+use serde::{Deserialize, Serialize};
+use squall_failure::ScriptedCrash;
+
+use crate::metric::{Run, Yardsticks};
+
+/// For each point of a cell, its runs or why it has none.
+pub(crate) type Block = Vec<Result<Runs, String>>;
+
+/// Consecutive runs of one point.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Runs {
+    /// The number of the first trial or crash.
+    pub(crate) first: u64,
+    #[serde(with = "stretches")]
+    pub(crate) runs: Vec<Run>,
+    /// The crash that each run met, where every crash is tried.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) crashes: Vec<ScriptedCrash>,
+    pub(crate) yardsticks: Yardsticks,
+    /// Wall-clock seconds, which only the table of planning times shows.
+    pub(crate) plan_s: f64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) warnings: Vec<String>,
+}
+
+/// The trials that meet no fault are equal, so each stretch of equal runs is stored once, with its length.
+mod stretches {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::metric::Run;
+
+    pub(super) fn serialize<S: Serializer>(runs: &[Run], output: S) -> Result<S::Ok, S::Error> {
+        output.collect_seq(runs.chunk_by(Run::eq).map(|stretch| (stretch.len(), stretch[0])))
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Run>, D::Error> {
+        let stretches = Vec::<(u32, Run)>::deserialize(input)?;
+        Ok(stretches.into_iter().flat_map(|(length, run)| std::iter::repeat_n(run, length as usize)).collect())
+    }
+}

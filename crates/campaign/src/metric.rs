@@ -1,0 +1,165 @@
+//! What is measured in a run, and what can be said of many runs.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use squall_wms::{Outcome, RunResult};
+
+/// A figure that describes a point or a group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Metric {
+    /// The time that a run takes.
+    Makespan,
+    /// What a run costs.
+    Cost,
+    /// The makespan over the longest path, with each task at its least runtime and free transfers.
+    Slr,
+    /// The time on the best single core, over the makespan.
+    Speedup,
+    /// The speedup over the cores of the fleet.
+    Efficiency,
+    /// The share of leased core time that attempts held.
+    Utilisation,
+    /// The bytes that went from one VM to another.
+    BytesBetweenVms,
+    /// The core time of failed attempts, and of making lost files again.
+    LostWork,
+    /// What that lost work cost.
+    LostCost,
+    /// The share of runs that end `completed`.
+    SuccessRate,
+    /// The share of runs that do not.
+    FailureRate,
+    /// The cost of all runs, over the number that end `completed`.
+    CostPerSuccess,
+    /// How much shorter a run is than the same trial under the first value of the compared axis, as a share.
+    Gain,
+    /// The makespan that half of the finished runs do not exceed.
+    MakespanMedian,
+    /// The makespan that 95% of the finished runs do not exceed.
+    MakespanP95,
+    /// The makespan that 99% of the finished runs do not exceed.
+    MakespanP99,
+}
+
+impl Metric {
+    /// The metrics that each run has, in the order of their declaration.
+    pub const OF_A_RUN: [Self; 9] = [
+        Self::Makespan,
+        Self::Cost,
+        Self::Slr,
+        Self::Speedup,
+        Self::Efficiency,
+        Self::Utilisation,
+        Self::BytesBetweenVms,
+        Self::LostWork,
+        Self::LostCost,
+    ];
+
+    /// Its key in files, its name for people, and its unit.
+    fn words(self) -> (&'static str, &'static str, &'static str) {
+        match self {
+            Self::Makespan => ("makespan_s", "makespan", "s"),
+            Self::Cost => ("cost_usd", "cost", "USD"),
+            Self::Slr => ("slr", "SLR", ""),
+            Self::Speedup => ("speedup", "speedup", ""),
+            Self::Efficiency => ("efficiency", "efficiency", ""),
+            Self::Utilisation => ("utilisation", "utilisation", "%"),
+            Self::BytesBetweenVms => ("bytes_between_vms", "data between VMs", "GB"),
+            Self::LostWork => ("lost_core_s", "lost work", "core s"),
+            Self::LostCost => ("lost_usd", "lost cost", "USD"),
+            Self::SuccessRate => ("success_rate", "success rate", "%"),
+            Self::FailureRate => ("failure_rate", "failure rate", "%"),
+            Self::CostPerSuccess => ("cost_per_success_usd", "cost per success", "USD"),
+            Self::Gain => ("makespan_gain", "makespan gain", "%"),
+            Self::MakespanMedian => ("makespan_median_s", "median makespan", "s"),
+            Self::MakespanP95 => ("makespan_p95_s", "p95 makespan", "s"),
+            Self::MakespanP99 => ("makespan_p99_s", "p99 makespan", "s"),
+        }
+    }
+
+    /// Its key in JSON and CSV.
+    pub fn key(self) -> &'static str {
+        self.words().0
+    }
+
+    /// Its name for people.
+    pub fn name(self) -> &'static str {
+        self.words().1
+    }
+
+    /// Its name with the unit in which people are shown it, as in `makespan (s)`.
+    pub fn heading(self) -> String {
+        let (_, name, unit) = self.words();
+        if unit.is_empty() { name.into() } else { format!("{name} ({unit})") }
+    }
+
+    /// Converts a value to the unit of the [`heading`](Self::heading).
+    pub fn shown(self, value: f64) -> f64 {
+        match self.words().2 {
+            "%" => value * 100.0,
+            "GB" => value / 1e9,
+            _ => value,
+        }
+    }
+}
+
+/// What a point's makespans are measured against. A workload with no fixed graph, or no fleet, lacks some.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Yardsticks {
+    pub(crate) longest_path_s: Option<f64>,
+    pub(crate) sequential_s: Option<f64>,
+    pub(crate) cores: Option<u64>,
+}
+
+/// What a campaign keeps of one run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Run {
+    pub(crate) outcome: Outcome,
+    /// When the run ended, even if it failed.
+    pub(crate) end_s: f64,
+    pub(crate) cost_usd: f64,
+    utilisation: f64,
+    bytes: u64,
+    lost_s: f64,
+    lost_usd: f64,
+}
+
+impl From<RunResult> for Run {
+    fn from(result: RunResult) -> Self {
+        Self {
+            outcome: result.outcome,
+            end_s: result.makespan.seconds(),
+            cost_usd: result.cost.amount(),
+            utilisation: result.utilisation,
+            bytes: result.bytes.between_vms.0,
+            lost_s: result.bill.iter().fold(0.0, |sum, line| sum + line.lost.seconds()),
+            lost_usd: result.bill.iter().fold(0.0, |sum, line| sum + line.lost_cost.amount()),
+        }
+    }
+}
+
+impl Run {
+    /// Whether it gave the right result, in time or not.
+    pub(crate) fn is_finished(&self) -> bool {
+        matches!(self.outcome, Outcome::Completed | Outcome::Late)
+    }
+
+    /// A metric of this run. A run that did not finish has only those that count against it.
+    pub(crate) fn measure(&self, metric: Metric, yardsticks: &Yardsticks) -> Option<f64> {
+        let value = match metric {
+            Metric::Cost => self.cost_usd,
+            Metric::LostWork => self.lost_s,
+            Metric::LostCost => self.lost_usd,
+            _ if !self.is_finished() => return None,
+            Metric::Makespan => self.end_s,
+            Metric::Slr => self.end_s / yardsticks.longest_path_s?,
+            Metric::Speedup => yardsticks.sequential_s? / self.end_s,
+            Metric::Efficiency => yardsticks.sequential_s? / self.end_s / yardsticks.cores? as f64,
+            Metric::Utilisation => self.utilisation,
+            Metric::BytesBetweenVms => self.bytes as f64,
+            _ => return None,
+        };
+        value.is_finite().then_some(value)
+    }
+}

@@ -1,0 +1,180 @@
+//! Planning a point once, and running its trials.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use rayon::prelude::*;
+use squall_failure::{Faults, NoFaults, Questions, Script};
+use squall_kernel::Time;
+use squall_scenario::{Prepared, RunOptions, Scenario, ScenarioError};
+use squall_schedulers::{critical_path, sequential_time};
+use squall_wms::RunError;
+
+use crate::block::Runs;
+use crate::campaign::{CRASH_BLOCKS, Campaign, Luck};
+use crate::crashes::{Events, EveryCrash};
+use crate::metric::{Run, Yardsticks};
+
+/// A planned point.
+pub(crate) struct Runner<'a> {
+    campaign: &'a Campaign,
+    interrupt: Option<&'a AtomicBool>,
+    prepared: Prepared,
+    yardsticks: Yardsticks,
+    plan_s: f64,
+    method: Method,
+}
+
+/// How a point's runs are made.
+enum Method {
+    /// Each is simulated.
+    Simulate,
+    /// Nothing can go wrong, so all are this one.
+    Repeat(Run),
+    /// This is the fault-free run, with the questions that it asked. Only the trials that change it are simulated.
+    SkipSpared(Run, Questions),
+    Crash(EveryCrash),
+}
+
+/// Plans the points of a cell.
+pub(crate) fn plan_cell<'a>(
+    campaign: &'a Campaign,
+    cell: usize,
+    interrupt: Option<&'a AtomicBool>,
+) -> Vec<Result<Runner<'a>, ScenarioError>> {
+    let mut measured: Vec<Result<(Scenario, Yardsticks), ScenarioError>> = Vec::new();
+    for &point in &campaign.cells[cell] {
+        let scenario = campaign.sweep.document(point).and_then(|document| campaign.resolver.resolve(&document));
+        let last = measured.last().and_then(|last| last.as_ref().ok());
+        let with_yardsticks = |scenario| {
+            let shared = last.filter(|(last, _)| is_same_instance(last, &scenario)).map(|(_, shared)| *shared);
+            let yardsticks = shared.unwrap_or_else(|| yardsticks(&scenario));
+            (scenario, yardsticks)
+        };
+        measured.push(scenario.map(with_yardsticks).map_err(Into::into));
+    }
+    let plan = |(scenario, yardsticks)| Runner::new(campaign, scenario, yardsticks, interrupt);
+    measured.into_par_iter().with_max_len(1).map(|measured| measured.and_then(plan)).collect()
+}
+
+fn is_same_instance(a: &Scenario, b: &Scenario) -> bool {
+    a.workload.dag().zip(b.workload.dag()).is_some_and(|(a, b)| std::ptr::eq(a, b))
+        && a.setup.fleet == b.setup.fleet
+        && a.setup.platform == b.setup.platform
+}
+
+fn yardsticks(scenario: &Scenario) -> Yardsticks {
+    let setup = &scenario.setup;
+    let cores = setup.fleet.iter().map(|machine| u64::from(setup.platform.vm_types[machine.vm_type].cores)).sum();
+    Yardsticks {
+        longest_path_s: scenario.problem().and_then(|problem| critical_path(problem).ok()).map(|time| time.seconds()),
+        sequential_s: scenario.problem().and_then(sequential_time).map(|time| time.seconds()),
+        cores: Some(cores).filter(|&cores| cores > 0),
+    }
+}
+
+/// An error's message without its place, which would differ from one machine to the next.
+pub(crate) fn reason(error: &ScenarioError) -> String {
+    if let ScenarioError::Input(error) = error { error.message().into() } else { error.to_string() }
+}
+
+pub(crate) fn is_set(flag: Option<&AtomicBool>) -> bool {
+    flag.is_some_and(|flag| flag.load(Ordering::Relaxed))
+}
+
+impl<'a> Runner<'a> {
+    fn new(
+        campaign: &'a Campaign,
+        scenario: Scenario,
+        yardsticks: Yardsticks,
+        interrupt: Option<&'a AtomicBool>,
+    ) -> Result<Self, ScenarioError> {
+        if is_set(interrupt) {
+            return Err(ScenarioError::Run(RunError::Interrupted));
+        }
+        let began = Instant::now();
+        let prepared = scenario.prepare()?;
+        let plan_s = began.elapsed().as_secs_f64();
+        let mut runner = Self { campaign, interrupt, prepared, yardsticks, plan_s, method: Method::Simulate };
+        runner.method = runner.choose_method()?;
+        Ok(runner)
+    }
+
+    fn choose_method(&self) -> Result<Method, ScenarioError> {
+        let model = &self.prepared.scenario().faults;
+        if self.campaign.luck == Luck::EveryCrash {
+            let mut events = Events::default();
+            self.simulate(RunOptions { faults: Some(&mut NoFaults), sink: Some(&mut events), ..self.options(0) })?;
+            return Ok(Method::Crash(EveryCrash::new(events, model.crashes.as_ref())));
+        }
+        // Any other workload than a DAG draws for itself in each trial.
+        if self.campaign.trials == 1 || self.prepared.scenario().workload.dag().is_none() {
+            return Ok(Method::Simulate);
+        }
+        if model.is_fault_free() {
+            return self.simulate(self.options(0)).map(Method::Repeat);
+        }
+        let mut questions = Questions::default();
+        // A run that cannot finish may wait for a fault that is due after its end.
+        Ok(match self.simulate_with(&mut questions) {
+            Ok(run) if run.is_finished() => Method::SkipSpared(run, questions),
+            _ => Method::Simulate,
+        })
+    }
+
+    fn options(&self, trial: u64) -> RunOptions<'_> {
+        RunOptions { interrupt: self.interrupt, ..RunOptions::trial(trial) }
+    }
+
+    fn simulate(&self, options: RunOptions<'_>) -> Result<Run, ScenarioError> {
+        self.prepared.run_with(options).map(Run::from)
+    }
+
+    fn simulate_with(&self, faults: &mut dyn Faults) -> Result<Run, ScenarioError> {
+        self.simulate(RunOptions { faults: Some(faults), ..self.options(0) })
+    }
+
+    pub(crate) fn run(&self, number: u64) -> Result<Run, ScenarioError> {
+        if is_set(self.interrupt) {
+            return Err(ScenarioError::Run(RunError::Interrupted));
+        }
+        match &self.method {
+            Method::Repeat(run) => Ok(*run),
+            Method::SkipSpared(run, questions)
+                if questions.are_spared_by(&mut self.prepared.faults(number)?, Time::from_seconds(run.end_s)) =>
+            {
+                Ok(*run)
+            }
+            Method::Simulate | Method::SkipSpared(..) => self.simulate(self.options(number)),
+            Method::Crash(crashes) => self.simulate_with(&mut Script::from_iter([crashes.get(number)])),
+        }
+    }
+
+    /// The numbers of the runs in the block at this position in its cell.
+    pub(crate) fn numbers(&self, position: u64) -> Range<u64> {
+        let Method::Crash(crashes) = &self.method else { return self.campaign.trials_of(position) };
+        crashes.count() * position / CRASH_BLOCKS..crashes.count() * (position + 1) / CRASH_BLOCKS
+    }
+
+    /// Runs the block at this position in its cell. An error is that of the first run to have one.
+    pub(crate) fn block(&self, position: u64) -> Result<Runs, String> {
+        let numbers = self.numbers(position);
+        let run = |offset: usize| {
+            let number = numbers.start + offset as u64;
+            self.run(number).map_err(|error| format!("in run {number}: {}", reason(&error)))
+        };
+        let runs: Vec<_> = (0..(numbers.end - numbers.start) as usize).into_par_iter().map(run).collect();
+        Ok(Runs {
+            first: numbers.start,
+            runs: runs.into_iter().collect::<Result<_, _>>()?,
+            crashes: match &self.method {
+                Method::Crash(crashes) => numbers.map(|number| crashes.get(number)).collect(),
+                _ => Vec::new(),
+            },
+            yardsticks: self.yardsticks,
+            plan_s: self.plan_s,
+            warnings: if position == 0 { self.prepared.scenario().warnings.clone() } else { Vec::new() },
+        })
+    }
+}

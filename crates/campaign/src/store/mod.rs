@@ -1,0 +1,239 @@
+//! Where finished blocks are kept, so that a campaign can resume and shards can be merged.
+
+mod journal;
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use journal::Header;
+use squall_files::{InputError, OutputError};
+
+use crate::block::Block;
+use crate::campaign::Campaign;
+use crate::error::CampaignError;
+use crate::files::{RESULT_FILES, STATE_FOLDER};
+use crate::job::Shard;
+
+const EXTENSION: &str = "blocks";
+
+/// The finished blocks of one campaign. It refuses those of any other.
+#[derive(Debug)]
+pub struct Store {
+    header: Header,
+    folder: Option<PathBuf>,
+    /// Whether blocks are kept as they are run, and not only when they are added.
+    keeps_new: bool,
+    shelf: Mutex<Shelf>,
+}
+
+#[derive(Debug, Default)]
+struct Shelf {
+    lines: HashMap<u64, Line>,
+    /// The file that this process appends to, with its path and its length.
+    journal: Option<(File, Arc<Path>, u64)>,
+}
+
+#[derive(Clone, Debug)]
+enum Line {
+    Held(Arc<[u8]>),
+    InFile { path: Arc<Path>, offset: u64, length: usize },
+}
+
+impl Store {
+    /// A store with no folder. It holds only what is [added](Self::add) to it.
+    pub fn in_memory(campaign: &Campaign) -> Self {
+        Self::new(campaign, None, false)
+    }
+
+    pub(crate) fn collecting(campaign: &Campaign) -> Self {
+        Self::new(campaign, None, true)
+    }
+
+    fn new(campaign: &Campaign, folder: Option<PathBuf>, keeps_new: bool) -> Self {
+        Self { header: Header::of(campaign), folder, keeps_new, shelf: Mutex::default() }
+    }
+
+    /// The store in a folder of results, which is made if need be. Each shard appends to a file of its own, so
+    /// shards may share a folder.
+    pub fn open(campaign: &Campaign, folder: &Path, shard: Shard) -> Result<Self, CampaignError> {
+        let store = Self::new(campaign, Some(folder.into()), true);
+        let (state, (number, count)) = (folder.join(STATE_FOLDER), shard.parts());
+        let own: Arc<Path> = state.join(format!("shard-{number}-of-{count}.{EXTENSION}")).into();
+        let found = journals(&state)?;
+        if found.is_empty() {
+            check_unused(folder)?;
+        }
+        found.into_iter().filter(|path| **path != *own).try_for_each(|path| store.index(path.into()).map(drop))?;
+        let unwritable = |cause| OutputError::new(&*own, cause);
+        let opened = fs::create_dir_all(&state).and_then(|()| File::options().create(true).append(true).open(&own));
+        let mut file = opened.map_err(unwritable)?;
+        // Some shared file systems have no locks, and that is no reason to stop.
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            return Err(InputError::new(&*own, "another process is writing these results\nhelp: wait for it").into());
+        }
+        let mut length = store.index(own.clone())?;
+        file.set_len(length).map_err(unwritable)?;
+        if length == 0 {
+            file.write_all(&store.header.line()).map_err(unwritable)?;
+            length = store.header.line().len() as u64;
+        }
+        store.shelf().journal = Some((file, own, length));
+        Ok(store)
+    }
+
+    /// Notes where the blocks of a file are, and returns the length of its whole lines.
+    fn index(&self, path: Arc<Path>) -> Result<u64, InputError> {
+        self.header.scan(&path, read(&path)?, |number, offset, line| {
+            self.shelf().lines.insert(number, Line::InFile { path: path.clone(), offset, length: line.len() });
+            Ok(())
+        })
+    }
+
+    /// Takes in the bytes of a shard, from [`Campaign::shard_bytes`].
+    pub fn add(&self, bytes: &[u8]) -> Result<(), CampaignError> {
+        self.copy(Path::new("a shard's results"), bytes)
+    }
+
+    /// Takes in the blocks of another folder of results.
+    pub fn add_folder(&self, folder: &Path) -> Result<(), CampaignError> {
+        let found = journals(&folder.join(STATE_FOLDER))?;
+        if found.is_empty() {
+            return Err(
+                InputError::new(folder, "there are no results here\nhelp: name a shard's `--out` folder").into()
+            );
+        }
+        found.iter().try_for_each(|path| self.copy(path, read(path)?))
+    }
+
+    fn copy(&self, name: &Path, input: impl BufRead) -> Result<(), CampaignError> {
+        let take = |number, _, line: &[u8]| if self.has(number) { Ok(()) } else { Ok(self.put(number, line)?) };
+        self.header.scan(name, input, take).map(drop)
+    }
+
+    /// How many of a shard's blocks are yet to be run.
+    pub fn missing(&self, campaign: &Campaign, shard: Shard) -> u64 {
+        let shelf = self.shelf();
+        shard.blocks(campaign).filter(|number| !shelf.lines.contains_key(number)).count() as u64
+    }
+
+    /// Whether it has no block.
+    pub fn is_empty(&self) -> bool {
+        self.shelf().lines.is_empty()
+    }
+
+    /// Its folder.
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
+    fn shelf(&self) -> MutexGuard<'_, Shelf> {
+        self.shelf.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn check_belongs_to(&self, campaign: &Campaign) -> Result<(), InputError> {
+        Header::of(campaign).admit(&self.header, self.folder().unwrap_or(Path::new("the store")))
+    }
+
+    pub(crate) fn has(&self, number: u64) -> bool {
+        self.shelf().lines.contains_key(&number)
+    }
+
+    pub(crate) fn get(&self, number: u64) -> Result<Option<Block>, InputError> {
+        let Some(line) = self.shelf().lines.get(&number).cloned() else { return Ok(None) };
+        let (block, name) = match &line {
+            Line::Held(bytes) => (journal::decode(bytes), Path::new("a shard's results")),
+            Line::InFile { path, offset, length } => {
+                (read_at(path, *offset, *length).and_then(|bytes| journal::decode(&bytes)), &**path)
+            }
+        };
+        block.map(Some).map_err(|cause| InputError::unreadable(name, &cause))
+    }
+
+    pub(crate) fn keep(&self, number: u64, block: &Block) -> Result<(), OutputError> {
+        if self.keeps_new { self.put(number, &journal::encode(number, block)) } else { Ok(()) }
+    }
+
+    fn put(&self, number: u64, bytes: &[u8]) -> Result<(), OutputError> {
+        let mut shelf = self.shelf();
+        let line = match &mut shelf.journal {
+            None => Line::Held(bytes.into()),
+            Some((file, path, length)) => {
+                file.write_all(bytes).map_err(|cause| OutputError::new(&**path, cause))?;
+                let offset = std::mem::replace(length, *length + bytes.len() as u64);
+                Line::InFile { path: path.clone(), offset, length: bytes.len() }
+            }
+        };
+        shelf.lines.insert(number, line);
+        Ok(())
+    }
+
+    pub(crate) fn sync(&self) -> Result<(), OutputError> {
+        let shelf = self.shelf();
+        shelf
+            .journal
+            .iter()
+            .try_for_each(|(file, path, _)| file.sync_all().map_err(|cause| OutputError::new(&**path, cause)))
+    }
+
+    /// Forgets blocks that hold nothing but errors, so that the folder can take the mended scenario.
+    pub(crate) fn discard(&self) {
+        if let Some((_, path, _)) = std::mem::take(&mut *self.shelf()).journal {
+            let _ = fs::remove_file(path);
+        }
+    }
+
+    /// The blocks that are held in memory, as a journal.
+    pub(crate) fn into_bytes(self) -> Vec<u8> {
+        let (mut bytes, shelf) = (self.header.line(), self.shelf());
+        for number in shelf.lines.keys().collect::<BTreeSet<_>>() {
+            if let Line::Held(line) = &shelf.lines[number] {
+                bytes.extend_from_slice(line);
+            }
+        }
+        bytes
+    }
+}
+
+/// A store that got no block leaves no claim on its folder.
+impl Drop for Store {
+    fn drop(&mut self) {
+        if self.is_empty() {
+            self.discard();
+        }
+    }
+}
+
+fn read(path: &Path) -> Result<impl BufRead, InputError> {
+    File::open(path).map(BufReader::new).map_err(|cause| InputError::unreadable(path, &cause))
+}
+
+fn read_at(path: &Path, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+    let (mut file, mut bytes) = (File::open(path)?, vec![0; length]);
+    file.seek(SeekFrom::Start(offset))?;
+    file.read_exact(&mut bytes).map(|()| bytes)
+}
+
+/// The files of blocks in a folder, which need not exist.
+fn journals(folder: &Path) -> Result<BTreeSet<PathBuf>, InputError> {
+    if !folder.is_dir() {
+        return Ok(BTreeSet::new());
+    }
+    let paths = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: BTreeSet<PathBuf> = paths.map_err(|cause| InputError::unreadable(folder, &cause))?;
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == EXTENSION));
+    Ok(paths)
+}
+
+/// Refuses a folder with files of unknown origin that results would replace.
+fn check_unused(folder: &Path) -> Result<(), InputError> {
+    if folder.exists() && !folder.is_dir() {
+        return Err(InputError::new(folder, "this is a file, and results need a folder\nhelp: choose another name"));
+    }
+    let taken = RESULT_FILES.iter().map(|name| folder.join(name)).find(|path| path.exists());
+    let message = "this would be overwritten, and nothing shows that it is of this scenario\n\
+                   help: use another folder, or delete the old results";
+    taken.map_or(Ok(()), |path| Err(InputError::new(path, message)))
+}

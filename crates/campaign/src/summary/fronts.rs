@@ -1,0 +1,118 @@
+//! The fronts of mean cost against mean makespan.
+
+use serde::Serialize;
+use squall_wms::Outcome;
+
+use super::{Group, Point};
+use crate::campaign::Campaign;
+use crate::metric::Metric;
+use crate::stats::{hypervolume, knee, pareto_front};
+use crate::sweep::{Place, split_by};
+
+/// How far past the fronts' worst makespan and worst cost the hypervolume reaches.
+const REFERENCE_FACTOR: f64 = 1.1;
+
+/// The fronts under one set of conditions, such as one workflow.
+#[derive(Clone, Debug, Serialize)]
+pub struct FrontSet {
+    /// The conditions.
+    #[serde(rename = "settings")]
+    pub place: Place,
+    /// The makespan and the cost that bound the hypervolumes.
+    pub reference: [f64; 2],
+    /// How many candidates fell short of the required success rate.
+    pub left_out: usize,
+    /// The front of all candidates.
+    pub overall: Front,
+    /// The front of each series, such as each scheduler.
+    pub series: Vec<Front>,
+}
+
+/// The candidates that no other beats on both makespan and cost.
+#[derive(Clone, Debug, Serialize)]
+pub struct Front {
+    /// What its candidates share.
+    #[serde(rename = "settings")]
+    pub place: Place,
+    /// From the fastest to the cheapest.
+    pub points: Vec<Candidate>,
+    /// The position in `points` of the best compromise, if there is one between the ends.
+    pub knee: Option<usize>,
+    /// The area that it dominates below the reference, in dollar seconds.
+    pub hypervolume: f64,
+    /// That area, as a share of the rectangle from zero to the reference.
+    pub hypervolume_share: f64,
+    /// The candidates that are not on it.
+    #[serde(skip)]
+    pub dominated: Vec<Candidate>,
+}
+
+/// A choice, with its means over trials and seeds.
+#[derive(Clone, Debug, Serialize)]
+pub struct Candidate {
+    /// The choice.
+    #[serde(rename = "settings")]
+    pub place: Place,
+    /// Its mean makespan, in seconds.
+    pub makespan_s: f64,
+    /// Its mean cost, in dollars.
+    pub cost_usd: f64,
+}
+
+fn objectives(candidates: &[Candidate]) -> Vec<[f64; 2]> {
+    candidates.iter().map(|candidate| [candidate.makespan_s, candidate.cost_usd]).collect()
+}
+
+impl Front {
+    fn new(place: Place, candidates: Vec<Candidate>) -> Self {
+        let chosen = pareto_front(&objectives(&candidates));
+        let mut rest: Vec<_> = candidates.into_iter().map(Some).collect();
+        let points: Vec<_> = chosen.into_iter().filter_map(|index| rest[index].take()).collect();
+        let (knee, dominated) = (knee(&objectives(&points)), rest.into_iter().flatten().collect());
+        Self { place, points, knee, hypervolume: 0.0, hypervolume_share: 0.0, dominated }
+    }
+
+    fn measure(&mut self, reference: [f64; 2]) {
+        self.hypervolume = hypervolume(&objectives(&self.points), reference);
+        self.hypervolume_share = self.hypervolume / (reference[0] * reference[1]).max(f64::MIN_POSITIVE);
+    }
+}
+
+impl Campaign {
+    /// The fronts of some points: a set for each place on the `per` axes, with a front for each place on `series`.
+    pub fn fronts<'a>(
+        &self,
+        points: impl IntoIterator<Item = &'a Point>,
+        per: &[usize],
+        series: &[usize],
+    ) -> Vec<FrontSet> {
+        let axes = (0..self.axes().len()).filter(|axis| [&self.chosen_axes(), per, series].concat().contains(axis));
+        let groups = Group::all(points, &axes.collect::<Vec<_>>());
+        let sets = split_by(groups, per, |group| &group.place).into_iter();
+        sets.map(|(place, groups)| self.front_set(place, &groups, series)).collect()
+    }
+
+    fn front_set(&self, place: Place, groups: &[Group], series: &[usize]) -> FrontSet {
+        let candidate = |Group { place, statistics, .. }: &Group| {
+            statistics.plain_share(Outcome::Completed).filter(|share| *share >= self.settings.min_success())?;
+            let (makespan, cost) = (statistics.get(Metric::Makespan)?, statistics.get(Metric::Cost)?);
+            Some(Candidate { place: place.clone(), makespan_s: makespan.mean, cost_usd: cost.mean })
+        };
+        let candidates: Vec<_> = groups.iter().filter_map(candidate).collect();
+        let left_out = groups.len() - candidates.len();
+        let parts = split_by(candidates.clone(), series, |candidate| &candidate.place).into_iter();
+        let mut series: Vec<_> = parts.map(|(place, candidates)| Front::new(place, candidates)).collect();
+        let mut overall = Front::new(place.only(&[]), candidates);
+        let all: Vec<_> = series.iter().flat_map(|front| objectives(&front.points)).collect();
+        let reference = [0, 1].map(|axis| all.iter().map(|point| point[axis]).fold(0.0, f64::max) * REFERENCE_FACTOR);
+        series.iter_mut().chain([&mut overall]).for_each(|front| front.measure(reference));
+        FrontSet { place, reference, left_out, overall, series }
+    }
+
+    /// The positions of the axes whose values each get their own fronts.
+    pub fn front_axes(&self) -> Vec<usize> {
+        let conditions = || self.sweep.axes_where(|axis| axis.touches(&["workflow", "failures"]));
+        let by_default = || conditions().into_iter().filter(|&axis| Some(axis) != self.compared).collect();
+        self.settings.front_per.as_ref().map_or_else(by_default, |keys| self.find_axes(keys))
+    }
+}

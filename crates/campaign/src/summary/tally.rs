@@ -1,0 +1,142 @@
+//! Running totals of the points of one cell.
+
+use serde::Serialize;
+use squall_failure::ScriptedCrash;
+use squall_wms::Outcome;
+
+use super::paired::PairTally;
+use super::statistics::Statistics;
+use crate::block::{Block, Runs};
+use crate::campaign::{Campaign, Luck};
+use crate::metric::{Metric, Run};
+use crate::settings::Precision;
+use crate::stats::{Histogram, Moments};
+
+/// One of a point's worst runs.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct WorstRun {
+    /// The number of its trial, or of its crash.
+    pub trial: u64,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// When it ended, in seconds.
+    pub end_s: f64,
+    /// What it cost, in dollars.
+    pub cost_usd: f64,
+    /// The crash that it met, where every crash is tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub crash: Option<ScriptedCrash>,
+}
+
+impl WorstRun {
+    /// The worse run first: by outcome, then the longer, the dearer and the earlier trial.
+    pub fn order(&self, other: &Self) -> std::cmp::Ordering {
+        let by_figures = other.end_s.total_cmp(&self.end_s).then(other.cost_usd.total_cmp(&self.cost_usd));
+        other.outcome.cmp(&self.outcome).then(by_figures).then(self.trial.cmp(&other.trial))
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct PointTally {
+    outcomes: [u64; 4],
+    moments: [Moments; Metric::OF_A_RUN.len()],
+    makespans: Histogram,
+    costs: Histogram,
+    pub(super) worst: Vec<WorstRun>,
+    pub(super) plan_s: f64,
+    pub(super) warnings: Vec<String>,
+}
+
+impl PointTally {
+    fn of(Runs { first, runs, crashes, yardsticks, plan_s, warnings }: Runs, worst: usize) -> Self {
+        let values = |metric| runs.iter().filter_map(move |run| run.measure(metric, &yardsticks));
+        let mut tally = Self {
+            outcomes: Outcome::ALL.map(|outcome| runs.iter().filter(|run| run.outcome == outcome).count() as u64),
+            moments: Metric::OF_A_RUN.map(|metric| values(metric).collect()),
+            makespans: values(Metric::Makespan).collect(),
+            costs: values(Metric::Cost).collect(),
+            worst: Vec::new(),
+            plan_s,
+            warnings,
+        };
+        for (index, &Run { outcome, end_s, cost_usd, .. }) in runs.iter().enumerate() {
+            let crash = crashes.get(index).copied();
+            tally.offer(WorstRun { trial: first + index as u64, outcome, end_s, cost_usd, crash }, worst);
+        }
+        tally
+    }
+
+    fn offer(&mut self, run: WorstRun, most: usize) {
+        let rank = self.worst.partition_point(|worse| worse.order(&run).is_lt());
+        if rank < most {
+            self.worst.truncate(most - 1);
+            self.worst.insert(rank, run);
+        }
+    }
+
+    fn merge(&mut self, other: &Self, worst: usize) {
+        self.outcomes.iter_mut().zip(other.outcomes).for_each(|(count, more)| *count += more);
+        self.moments.iter_mut().zip(&other.moments).for_each(|(moments, more)| moments.merge(more));
+        self.makespans.merge(&other.makespans);
+        self.costs.merge(&other.costs);
+        other.worst.iter().for_each(|run| self.offer(*run, worst));
+    }
+
+    pub(super) fn statistics(&self) -> Statistics {
+        Statistics { makespans: self.makespans.clone(), costs: self.costs.clone(), ..self.means() }
+    }
+
+    fn means(&self) -> Statistics {
+        let means = self.moments.each_ref().map(Moments::estimate);
+        Statistics { outcomes: self.outcomes, means, ..Statistics::default() }
+    }
+
+    pub(super) fn is_within(&self, precision: &Precision) -> bool {
+        let statistics = self.means();
+        precision.0.iter().all(|&(metric, share)| {
+            // A point whose runs all fail has no makespan to pin down.
+            statistics.get(metric).is_none_or(|estimate| {
+                let whole = if metric == Metric::SuccessRate { 1.0 } else { estimate.mean.abs() };
+                estimate.half_width().is_some_and(|reach| reach <= share.0 * whole)
+            })
+        })
+    }
+}
+
+/// The totals of some consecutive blocks of a cell.
+#[derive(Debug)]
+pub(crate) struct CellTally {
+    /// A point with an error has no totals: those of its other trials would flatter it.
+    pub(super) points: Vec<Result<PointTally, String>>,
+    /// Each point against each earlier one, by their positions in the cell.
+    pub(super) pairs: Vec<([usize; 2], PairTally)>,
+}
+
+impl CellTally {
+    pub(crate) fn of(campaign: &Campaign, block: Block) -> Self {
+        // The crashes of two points are not the same crashes.
+        let paired = if campaign.luck == Luck::Trials { block.len() } else { 0 };
+        let pair = |[a, b]: [usize; 2]| {
+            Some(([a, b], PairTally::of(&block[a].as_ref().ok()?.runs, &block[b].as_ref().ok()?.runs)))
+        };
+        let pairs = (0..paired).flat_map(|a| (0..a).map(move |b| [a, b])).filter_map(pair).collect();
+        let has_one_run = campaign.luck == Luck::Trials && campaign.trials == 1;
+        let worst = if has_one_run { 0 } else { campaign.settings.worst() };
+        Self { points: block.into_iter().map(|runs| Ok(PointTally::of(runs?, worst))).collect(), pairs }
+    }
+
+    /// Adds the next block.
+    pub(super) fn merge(&mut self, mut next: Self, worst: usize) {
+        for (ours, theirs) in self.points.iter_mut().zip(next.points) {
+            match (&mut *ours, theirs) {
+                (Ok(ours), Ok(theirs)) => ours.merge(&theirs, worst),
+                (Ok(_), error) => *ours = error,
+                (Err(_), _) => {}
+            }
+        }
+        for pairs in [&mut self.pairs, &mut next.pairs] {
+            pairs.retain(|(both, _)| both.iter().all(|&point| self.points[point].is_ok()));
+        }
+        self.pairs.iter_mut().zip(&next.pairs).for_each(|(ours, theirs)| ours.1.merge(&theirs.1));
+    }
+}

@@ -1,0 +1,255 @@
+//! A campaign's results as tables for a terminal.
+
+use squall_campaign::stats::Estimate;
+use squall_campaign::{Campaign, Comparison, Front, FrontSet, Group, Luck, Metric, Point, Summary, WorstRun};
+use squall_files::printable;
+use squall_report::{Table, percent, significant, thousands};
+use squall_wms::Outcome;
+
+use super::chosen::has_cost_and_failures;
+
+/// The most rows of a table that the user did not ask for.
+const MOST_ROWS: usize = 48;
+const MOST_FRONT_ROWS: usize = 15;
+const MOST_FRONT_SETS: usize = 6;
+
+/// The results as text. `simulate` is the words that start a `squall simulate` command for the same scenario.
+pub fn describe(campaign: &Campaign, summary: &Summary, simulate: &[String]) -> String {
+    let mut sections = vec![headline(campaign, summary)];
+    let (axes, groups) = groups(campaign, summary);
+    let is_random = summary.points.iter().any(|point| point.statistics.trials() > 1);
+    let most = if campaign.settings().group_by.is_some() { usize::MAX } else { MOST_ROWS };
+    let view = View { campaign, axes, shown: &groups[..groups.len().min(most)] };
+    sections.push(view.means(summary) + &more(groups.len() - view.shown.len(), "groups"));
+    if is_random || has_cost_and_failures(summary).1 {
+        sections.push(view.outcomes());
+    }
+    sections.extend(is_random.then(|| view.percentiles()));
+    sections.extend(comparisons(campaign, summary));
+    let trade_offs: Vec<_> = summary
+        .fronts
+        .iter()
+        .filter(|set| set.overall.points.len() + set.overall.dominated.len() + set.left_out > 1)
+        .collect();
+    sections.extend(trade_offs.iter().take(MOST_FRONT_SETS).map(|set| fronts(campaign, set)));
+    sections.push(more(trade_offs.len().saturating_sub(MOST_FRONT_SETS), "fronts"));
+    sections.extend(worst(campaign, summary, simulate));
+    sections.retain(|section| !section.is_empty());
+    sections.join("\n")
+}
+
+fn count(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", thousands(number), if number == 1 { "" } else { "s" })
+}
+
+fn more(hidden: usize, what: &str) -> String {
+    if hidden == 0 {
+        String::new()
+    } else {
+        format!("({} more {what} in `--json` and `--out`)\n", thousands(hidden as u64))
+    }
+}
+
+fn headline(campaign: &Campaign, summary: &Summary) -> String {
+    let runs = summary.points.iter().map(|point| point.statistics.trials()).sum();
+    let mut text = format!("{}, {}", count(summary.points.len() as u64, "point"), count(runs, "run"));
+    if campaign.luck() == Luck::EveryCrash {
+        text += ": one for each crash of each leased host";
+    }
+    let broken = summary.points.iter().filter(|point| point.error.is_some()).count();
+    if broken > 0 {
+        text += &format!("; {} could not run", count(broken as u64, "point"));
+    }
+    text + "\n"
+}
+
+/// The groups to print. Where the default ones are too many to read, they are pooled over all axes but one.
+fn groups(campaign: &Campaign, summary: &Summary) -> (Vec<usize>, Vec<Group>) {
+    let mut axes = campaign.group_axes();
+    if campaign.settings().group_by.is_none() && summary.groups.len() > MOST_ROWS {
+        let shortest = axes.iter().copied().min_by_key(|&axis| summary.axes[axis].values.len());
+        axes = campaign.compared_axis().or(shortest).into_iter().collect();
+    }
+    let groups = Group::all(&summary.points, &axes);
+    (axes, groups)
+}
+
+fn estimate(estimate: Option<Estimate>) -> String {
+    let Some(estimate) = estimate else { return "-".into() };
+    let reach = estimate.half_width().filter(|reach| *reach > 1e-9 * estimate.mean.abs());
+    significant(estimate.mean, 4) + &reach.map(|reach| format!(" ± {}", significant(reach, 2))).unwrap_or_default()
+}
+
+fn in_percent(share: Option<Estimate>) -> String {
+    estimate(share.map(|share| share.map(|share| share * 100.0)))
+}
+
+/// The tables that have a row for each group.
+struct View<'a> {
+    campaign: &'a Campaign,
+    axes: Vec<usize>,
+    shown: &'a [Group],
+}
+
+impl View<'_> {
+    fn table(&self, headings: Vec<String>, cells: impl Fn(&Group) -> Vec<String>) -> Table {
+        let keys = self.axes.iter().map(|&axis| self.campaign.axes()[axis].key.clone());
+        let mut table = Table::new(keys.chain(headings));
+        for group in self.shown {
+            table.row(group.place.labels().map(String::from).chain(cells(group)));
+        }
+        table
+    }
+
+    fn means(&self, summary: &Summary) -> String {
+        let has = |metric| self.shown.iter().any(|group| group.statistics.get(metric).is_some_and(|it| it.mean > 0.0));
+        let usual = || {
+            let (_, has_failures) = has_cost_and_failures(summary);
+            let rest = if has_failures || has(Metric::LostWork) {
+                [Metric::CostPerSuccess, Metric::LostWork, Metric::LostCost, Metric::Utilisation]
+            } else if has(Metric::Cost) {
+                [Metric::Slr, Metric::Speedup, Metric::Utilisation, Metric::BytesBetweenVms]
+            } else {
+                [Metric::Slr, Metric::Speedup, Metric::Efficiency, Metric::BytesBetweenVms]
+            };
+            [Metric::Makespan].into_iter().chain([Metric::Cost].into_iter().chain(rest).filter(|&it| has(it))).collect()
+        };
+        let metrics: Vec<_> = self.campaign.settings().metrics.clone().unwrap_or_else(usual);
+        let cell = |group: &Group, metric: Metric| {
+            estimate(group.statistics.get(metric).map(|it| it.map(|x| metric.shown(x))))
+        };
+        let headings = metrics.iter().map(|metric| metric.heading()).collect();
+        let table = self.table(headings, |group| metrics.iter().map(|&metric| cell(group, metric)).collect());
+        let pooled = summary.axes.iter().enumerate().filter(|(axis, _)| !self.axes.contains(axis));
+        let pooled: Vec<_> = pooled.map(|(_, axis)| printable(&axis.key)).collect();
+        let over = if pooled.is_empty() { String::new() } else { format!(" over {}", pooled.join(", ")) };
+        let has_intervals = self.shown.iter().any(|group| group.statistics.trials() > 1);
+        format!("Means{over}{}\n{table}", if has_intervals { ", with 95% intervals" } else { "" })
+    }
+
+    fn outcomes(&self) -> String {
+        // Crashes that are all tried are not a sample.
+        let is_sample = self.campaign.luck() == Luck::Trials;
+        let headings = ["runs"].into_iter().chain(Outcome::ALL.map(Outcome::name));
+        let headings = headings.chain(is_sample.then_some("success rate (95% interval)")).map(String::from).collect();
+        let table = self.table(headings, |Group { statistics, .. }| {
+            let counts = [statistics.trials()].into_iter().chain(Outcome::ALL.map(|outcome| statistics.count(outcome)));
+            let rate = statistics.get(Metric::SuccessRate).filter(|_| is_sample).map(|Estimate { mean, ci95 }| {
+                let [low, high] = ci95.unwrap_or([mean; 2]).map(percent);
+                format!("{} ({low} to {high})", percent(mean))
+            });
+            counts.map(thousands).chain(rate).collect()
+        });
+        format!("Outcomes\n{table}")
+    }
+
+    fn percentiles(&self) -> String {
+        let columns = [("median", 50), ("p95", 95), ("p99", 99), ("max", 100)];
+        let headings = |metric: Metric| {
+            columns.map(|(name, n)| if n == 50 { format!("{}: {name}", metric.heading()) } else { name.into() })
+        };
+        let cells = |group: &Group, metric| {
+            let value = |percent| group.statistics.histogram(metric)?.percentile(percent);
+            columns.map(|(_, percent)| value(percent).map_or("-".into(), |value| significant(value, 4)))
+        };
+        let metrics = [Metric::Makespan, Metric::Cost];
+        let table = self.table(metrics.map(headings).concat(), |group| metrics.map(|it| cells(group, it)).concat());
+        format!("Percentiles\n{table}")
+    }
+}
+
+fn comparisons(campaign: &Campaign, summary: &Summary) -> Vec<String> {
+    let Some(axis) = campaign.compared_axis().filter(|_| !summary.comparisons.is_empty()) else { return Vec::new() };
+    let axis = &summary.axes[axis];
+    let (has_cost, has_failures) = has_cost_and_failures(summary);
+    let is_shown = [true, true, true, has_cost, has_failures];
+    let kept =
+        |cells: [String; 5]| cells.into_iter().zip(is_shown).filter_map(|(cell, is_shown)| is_shown.then_some(cell));
+    let mut paired = Table::new(kept(
+        [&axis.key, "makespan (s)", "makespan gain (%)", "cost (USD)", "success rate (points)"].map(String::from),
+    ));
+    let mut cells = vec![vec!["-".to_owned(); axis.values.len()]; axis.values.len()];
+    for Comparison { positions: [of, against], makespan, cost, gain, success_difference, .. } in &summary.comparisons {
+        let total = (makespan.better + makespan.equal + makespan.worse) as f64;
+        let shares = |counts: [u64; 3]| counts.map(|count| format!("{:.0}", 100.0 * count as f64 / total)).join("/");
+        cells[*of][*against] = shares([makespan.better, makespan.equal, makespan.worse]);
+        cells[*against][*of] = shares([makespan.worse, makespan.equal, makespan.better]);
+        if *against == 0 {
+            let [time, money] = [makespan, cost].map(|contest| estimate(contest.difference));
+            paired.row(kept([
+                axis.labels[*of].clone(),
+                time,
+                in_percent(*gain),
+                money,
+                in_percent(*success_difference),
+            ]));
+        }
+    }
+    let mut pairwise = Table::new([""].into_iter().chain(axis.labels.iter().map(String::as_str)));
+    axis.labels.iter().zip(&cells).for_each(|(label, row)| _ = pairwise.row([label].into_iter().chain(row)));
+    let paired =
+        (!paired.is_empty()).then(|| format!("Paired differences from {}\n{paired}", printable(&axis.labels[0])));
+    let pairwise = format!("Makespan of each row against each column: better/equal/worse, in % of runs\n{pairwise}");
+    paired.into_iter().chain([pairwise]).collect()
+}
+
+fn fronts(campaign: &Campaign, set: &FrontSet) -> String {
+    let conditions = printable(&set.place.to_string()).into_owned();
+    let mut text = format!("Pareto front{}{conditions}", if conditions.is_empty() { "" } else { " for " });
+    if set.left_out > 0 {
+        let required = percent(campaign.settings().min_success());
+        text += &format!(" (leaving out {} below {required} success)", count(set.left_out as u64, "choice"));
+    }
+    let Front { points, knee, .. } = &set.overall;
+    if points.is_empty() {
+        return text + ": empty\n";
+    }
+    let choices: Vec<_> = campaign.chosen_axes().into_iter().filter(|&axis| set.place.on(axis).is_none()).collect();
+    let keys = choices.iter().map(|&axis| campaign.axes()[axis].key.clone());
+    let mut table = Table::new(keys.chain([Metric::Makespan, Metric::Cost].map(Metric::heading)));
+    let stride = points.len().div_ceil(MOST_FRONT_ROWS);
+    let is_shown = |&index: &usize| index % stride == 0 || index + 1 == points.len() || *knee == Some(index);
+    let shown: Vec<_> = (0..points.len()).filter(is_shown).collect();
+    for &index in &shown {
+        let figures = [points[index].makespan_s, points[index].cost_usd].map(|figure| significant(figure, 4));
+        let mark = (*knee == Some(index)).then(|| "<- knee".into());
+        table.row(points[index].place.only(&choices).labels().map(String::from).chain(figures).chain(mark));
+    }
+    text += &format!("\n{table}{}", more(points.len() - shown.len(), "points of this front"));
+    // With no choice but the series, each series is a single point.
+    let series = set.series.iter().filter(|_| set.series.len() > 1 && choices.len() > 1);
+    let mut sizes = Table::new(["front", "points", "hypervolume", "knee"]);
+    for front in [&set.overall].into_iter().chain(series) {
+        let name = front.place.labels().next().unwrap_or("overall").to_owned();
+        let knee = front.knee.map_or("-".into(), |knee| front.points[knee].place.only(&choices).to_string());
+        sizes.row([name, front.points.len().to_string(), percent(front.hypervolume_share), knee]);
+    }
+    if points.len() > 1 || choices.len() > 1 { format!("{text}\n{sizes}") } else { text }
+}
+
+fn worst(campaign: &Campaign, summary: &Summary, simulate: &[String]) -> Option<String> {
+    let varies = |point: &&Point| {
+        let costs = [Metric::Makespan, Metric::Cost].map(|metric| point.statistics.histogram(metric)?.range());
+        costs.iter().flatten().any(|[least, most]| least < most)
+            || point.statistics.count(Outcome::Completed) < point.statistics.trials()
+    };
+    let points = summary.points.iter().filter(|point| varies(point) || campaign.luck() == Luck::EveryCrash);
+    let mut runs: Vec<(usize, &Point, &WorstRun)> =
+        points.flat_map(|point| point.worst.iter().enumerate().map(move |(rank, run)| (rank, point, run))).collect();
+    // Each point's worst comes before any point's second worst.
+    runs.sort_by(|a, b| a.0.cmp(&b.0).then(a.2.order(b.2)));
+    let mut text = String::new();
+    for (_, point, run) in runs.into_iter().take(campaign.settings().worst()) {
+        let [end, cost] = [run.end_s, run.cost_usd].map(|figure| significant(figure, 4));
+        let words = [simulate, &campaign.rerun_arguments(point.point, run).ok()?].concat();
+        let command = words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ");
+        text += &format!("{} at {end} s, for ${cost}:\n  {}\n", run.outcome.name(), printable(&command));
+    }
+    (!text.is_empty()).then(|| format!("Worst runs\n{text}"))
+}
+
+/// A word as a POSIX shell reads it back.
+fn quoted(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=:,+@%".contains(c));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

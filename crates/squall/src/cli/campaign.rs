@@ -1,0 +1,157 @@
+//! `squall campaign`
+
+use std::collections::HashSet;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use squall_files::{InputError, printable};
+use squall_report::thousands;
+use squall_scenario::Resolver;
+
+use super::scenario_args::ScenarioArgs;
+use super::{Failure, console};
+use crate::campaign::{
+    Campaign, CampaignError, Control, Luck, Progress, Shard, Store, Summary, charts, describe, save_charts,
+};
+
+const MOST_ERRORS_SHOWN: usize = 5;
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    scenario: ScenarioArgs,
+    /// The number of runs at each point, in place of the scenario's `trials`
+    #[arg(long, value_name = "N")]
+    trials: Option<String>,
+    /// In place of trials, crash each host in each interval between the events of the fault-free run
+    #[arg(long, conflicts_with = "trials")]
+    every_crash: bool,
+    /// Group the means by these axes of the sweep
+    #[arg(long, value_name = "AXIS,...", value_delimiter = ',')]
+    group_by: Vec<String>,
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+    /// Write all runs, the summary and the charts to this folder; a campaign that was stopped resumes from it
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The number of threads; the default is one for each core
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    threads: Option<u16>,
+    /// Run only part I of N, counted from 1, and keep it in --out for --merge
+    #[arg(long, value_name = "I/N", requires = "out", conflicts_with_all = ["json", "merge"])]
+    shard: Option<Shard>,
+    /// Run nothing, and summarise the shards in --out and in these folders
+    #[arg(long, value_name = "DIR", num_args = 0..)]
+    merge: Option<Vec<PathBuf>>,
+}
+
+pub(super) fn run(args: &Args, resolver: &Resolver) -> Result<(), Failure> {
+    let campaign = args.campaign(resolver)?;
+    let shard = args.shard.unwrap_or(Shard::WHOLE);
+    let store = args.store(&campaign, shard)?;
+    let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {elapsed} so far, about {eta} to go");
+    let bar = ProgressBar::new(1).with_style(style.expect("the template is sound"));
+    let bar = bar.with_finish(ProgressFinish::AndClear);
+    let progress = |Progress { done, total }| {
+        bar.set_length(total);
+        bar.set_position(done);
+    };
+    let threads = args.threads.and_then(|threads| NonZeroUsize::new(threads.into()));
+    let control = Control { threads, progress: Some(&progress), interrupt: None };
+    if args.shard.is_some() {
+        campaign.run_shard(shard, &store, &control)?;
+        bar.finish_and_clear();
+        return Ok(console::print(format_args!(
+            "Shard {shard} is done. When all are, use `--merge` for `--shard`.\n"
+        ))?);
+    }
+    let summary = campaign.run(&store, &control, None)?;
+    bar.finish_and_clear();
+    warn(&summary);
+    if let Some(folder) = &args.out {
+        save_charts(&charts(&campaign, &summary), folder)?;
+    }
+    if args.json {
+        return Ok(console::stream(|out| summary.write_json(out))?);
+    }
+    console::print(describe(&campaign, &summary, &args.simulate_command()))?;
+    let saved = |folder: &PathBuf| {
+        format!("\nThe runs, the summary and the charts are in {}\n", printable(&folder.to_string_lossy()))
+    };
+    Ok(console::print(args.out.as_ref().map(saved).unwrap_or_default())?)
+}
+
+impl Args {
+    fn campaign(&self, resolver: &Resolver) -> Result<Campaign, InputError> {
+        let mut document = self.scenario.document()?;
+        if let Some(trials) = &self.trials {
+            document.apply(&format!("trials={trials}"))?;
+        }
+        if !self.group_by.is_empty() {
+            document.set("campaign.group_by", self.group_by.iter().map(|key| key.trim()).collect::<Vec<_>>())?;
+        }
+        let luck = if self.every_crash { Luck::EveryCrash } else { Luck::Trials };
+        let campaign = Campaign::new(document, resolver.registry().clone(), luck)?;
+        if self.shard.is_some() || self.merge.is_some() {
+            campaign.check_shardable()?;
+        }
+        Ok(campaign)
+    }
+
+    fn store(&self, campaign: &Campaign, shard: Shard) -> Result<Store, CampaignError> {
+        let open = |folder: &PathBuf| Store::open(campaign, folder, shard);
+        let store = self.out.as_ref().map_or_else(|| Ok(Store::in_memory(campaign)), open)?;
+        self.merge.iter().flatten().try_for_each(|folder| store.add_folder(folder))?;
+        let (missing, all) = (store.missing(campaign, shard), Store::in_memory(campaign).missing(campaign, shard));
+        if self.merge.is_some() && missing > 0 {
+            let message = format!(
+                "{} of {} blocks of runs are missing\n\
+                 help: finish every shard and name each one's folder, or leave out `--merge` to run the rest here",
+                thousands(missing),
+                thousands(all)
+            );
+            return Err(InputError::new("--merge", message).into());
+        }
+        if self.merge.is_none() && missing < all {
+            console::tell(format_args!(
+                "note: resuming, with {} blocks of runs already done",
+                thousands(all - missing)
+            ));
+        }
+        Ok(store)
+    }
+
+    fn simulate_command(&self) -> Vec<String> {
+        let path = self.scenario.path.to_string_lossy();
+        let settings = self.scenario.settings.set.iter().flat_map(|setting| ["--set", setting]);
+        ["squall", "simulate", &path].into_iter().chain(settings).map(String::from).collect()
+    }
+}
+
+fn warn(summary: &Summary) {
+    console::warn(&summary.warnings);
+    let broken: Vec<_> =
+        summary.points.iter().filter_map(|point| Some((&point.place, point.error.as_ref()?))).collect();
+    let mut seen = HashSet::new();
+    let shown: Vec<_> = broken.iter().filter(|(_, error)| seen.insert(error)).take(MOST_ERRORS_SHOWN).collect();
+    console::warn(shown.iter().map(|(place, error)| format!("{place} cannot run: {}", error.replace('\n', "; "))));
+    if broken.len() > shown.len() {
+        console::warn([format!("{} more points cannot run; `--json` lists them", broken.len() - shown.len())]);
+    }
+    let imprecise = summary.points.iter().filter(|point| point.precision_reached == Some(false)).count();
+    if imprecise > 0 {
+        console::warn([format!("{imprecise} of the points ran all their trials without reaching the precision")]);
+    }
+}
+
+impl From<CampaignError> for Failure {
+    fn from(error: CampaignError) -> Self {
+        match error {
+            CampaignError::Input(error) => error.into(),
+            CampaignError::NoPointRan(error) => error.into(),
+            other => Self::Other(other.to_string()),
+        }
+    }
+}
