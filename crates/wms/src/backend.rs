@@ -52,12 +52,15 @@ impl Context<'_> {
     #[inline]
     pub(crate) fn record(&mut self, build: impl FnOnce(Time, &TaskTable) -> Record) {
         if self.sink.is_some() {
-            self.emit(build(self.now, &self.tasks));
+            self.emit(build);
         }
     }
 
+    /// Kept out of line, so that a run with no sink carries none of this in its hot code.
+    #[cold]
     #[inline(never)]
-    fn emit(&mut self, record: Record) {
+    fn emit(&mut self, build: impl FnOnce(Time, &TaskTable) -> Record) {
+        let record = build(self.now, &self.tasks);
         if let Some(Err(error)) = self.sink.as_mut().map(|sink| sink.record(record)) {
             self.sink = None;
             self.sink_error = Some(error);

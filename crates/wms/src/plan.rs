@@ -2,7 +2,7 @@
 
 use squall_kernel::Duration;
 use squall_platform::Machine;
-use squall_trace::{Assignment, LeaseRequest};
+use squall_trace::{Assignment, Cores, LeaseRequest};
 
 use crate::error::BoxedError;
 use crate::scheduler::{Decisions, Event, Scheduler};
@@ -58,7 +58,9 @@ impl Scheduler for PlanFollower<'_> {
             let request = |&PlannedLease { machine, apart }| LeaseRequest { machine, apart, when_needed: true };
             let leased: Vec<_> = self.plan.leases.iter().map(|lease| decisions.request(request(lease))).collect();
             for assignment in &self.plan.attempts {
-                decisions.assign(assignment.clone());
+                // Copying the cores is much faster than cloning them.
+                let (cores, awaits) = (Cores::from_slice(&assignment.cores), assignment.awaits.clone());
+                decisions.assign(Assignment { cores, awaits, ..*assignment });
             }
             leased.into_iter().for_each(|vm| decisions.release(vm));
         }

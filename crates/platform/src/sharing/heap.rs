@@ -27,11 +27,13 @@ impl<I: Id + Eq> Heap<I> {
     /// Inserts `item`, or changes its key.
     #[inline]
     pub(super) fn set(&mut self, item: I, key: f64, places: &mut Places<I>) {
-        let place = self.place_of(item, places).unwrap_or_else(|| {
+        if let Some(place) = self.place_of(item, places) {
+            self.replace(place, (key, item), places);
+        } else {
             self.entries.push((key, item));
-            self.entries.len() - 1
-        });
-        sift(&mut self.entries, place, (key, item), places);
+            let last = self.entries.len() - 1;
+            sift_up(&mut self.entries, last, (key, item), places);
+        }
     }
 
     /// Removes `item`, if it is here.
@@ -41,7 +43,16 @@ impl<I: Id + Eq> Heap<I> {
             && let Some(last) = self.entries.pop()
             && last.1 != item
         {
-            sift(&mut self.entries, place, last, places);
+            self.replace(place, last, places);
+        }
+    }
+
+    #[inline]
+    fn replace(&mut self, place: usize, entry: (f64, I), places: &mut Places<I>) {
+        if entry.0 < self.entries[place].0 {
+            sift_up(&mut self.entries, place, entry, places);
+        } else {
+            sift_down(&mut self.entries, place, entry, places);
         }
     }
 
@@ -52,24 +63,32 @@ impl<I: Id + Eq> Heap<I> {
     }
 }
 
-/// Moves the hole at `place` up or down to where `entry` belongs, and puts it there.
+/// Moves the hole at `place` up to where `entry` belongs, and puts it there.
 #[inline]
-fn sift<I: Id>(entries: &mut [(f64, I)], mut place: usize, entry: (f64, I), places: &mut Places<I>) {
-    let mut put = |entries: &mut [(f64, I)], place: usize, entry: (f64, I)| {
-        entries[place] = entry;
-        places[entry.1] = place as u32;
-    };
+fn sift_up<I: Id>(entries: &mut [(f64, I)], mut place: usize, entry: (f64, I), places: &mut [u32]) {
     while place > 0 && entry.0 < entries[(place - 1) / 2].0 {
-        put(entries, place, entries[(place - 1) / 2]);
+        put(entries, place, entries[(place - 1) / 2], places);
         place = (place - 1) / 2;
     }
+    put(entries, place, entry, places);
+}
+
+/// Moves the hole at `place` down to where `entry` belongs, and puts it there.
+#[inline]
+fn sift_down<I: Id>(entries: &mut [(f64, I)], mut place: usize, entry: (f64, I), places: &mut [u32]) {
     while let Some(left) = entries.get(2 * place + 1) {
         let child = 2 * place + 1 + usize::from(entries.get(2 * place + 2).is_some_and(|right| right.0 < left.0));
         if entry.0 <= entries[child].0 {
             break;
         }
-        put(entries, place, entries[child]);
+        put(entries, place, entries[child], places);
         place = child;
     }
-    put(entries, place, entry);
+    put(entries, place, entry, places);
+}
+
+#[inline]
+fn put<I: Id>(entries: &mut [(f64, I)], place: usize, entry: (f64, I), places: &mut [u32]) {
+    entries[place] = entry;
+    places[entry.1.index()] = place as u32;
 }

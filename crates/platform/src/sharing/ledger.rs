@@ -14,7 +14,7 @@ use super::{ClassId, LinkId, PathId, ROUNDING};
 define_id!(pub(super) CrossingId);
 
 /// A ceiling is at most this many times its level.
-const PADDING: f64 = 1.3;
+const PADDING: f64 = 1.5;
 /// Padding never fills more than this part of a link, so that audits stay rare.
 const PADDED_LOAD: f64 = 0.9;
 /// An owner with no more exact crossings than this keeps them exact, since visiting them costs so little.

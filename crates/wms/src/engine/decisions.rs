@@ -68,7 +68,7 @@ impl Engine<'_> {
 
     /// Nothing here may add a VM or an attempt of the engine's own, as [`Decisions`] has promised their numbers.
     fn carry_out_decisions(&mut self) -> Result<(), RunError> {
-        const KEPT_CAPACITY: usize = 4096;
+        const KEPT_CAPACITY: usize = 64;
         let mut decisions = std::mem::take(&mut self.decisions);
         let event = self.events_delivered - 1;
         if self.cx.sink.is_some() {

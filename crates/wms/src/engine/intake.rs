@@ -25,6 +25,9 @@ impl Engine<'_> {
         if self.work.tasks.len() < self.cx.tasks.task_count() || self.work.files_known < self.cx.tasks.file_count() {
             self.take_in_tasks();
         }
+        if self.news.is_empty() {
+            return Ok(());
+        }
         let mut news = std::mem::take(&mut self.news);
         for item in news.drain(..) {
             self.cx.record(|at, _| Record::Workload { at, news: item.clone() });

@@ -38,6 +38,10 @@ impl<T: Ord> Alarms<T> {
 
     #[inline]
     pub(super) fn pop_due(&mut self, now: Time) -> Option<T> {
-        if self.next_time()? <= now { self.heap.pop().map(|Reverse((_, item))| item) } else { None }
+        if self.next_time()? <= now { self.pop() } else { None }
+    }
+
+    pub(super) fn pop(&mut self) -> Option<T> {
+        self.heap.pop().map(|Reverse((_, item))| item)
     }
 }

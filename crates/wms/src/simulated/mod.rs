@@ -113,7 +113,7 @@ impl Backend for Simulated {
             let next = earlier(next_flow, self.alarms.next_time());
             // An alarm of an attempt that has ended must not move the clock.
             if next != next_flow && self.alarms.peek().is_some_and(|&key| !self.running.contains_key(key)) {
-                self.alarms.pop_due(Time::INFINITY);
+                self.alarms.pop();
                 continue;
             }
             let Some(next) = next.filter(|&next| until.is_none_or(|until| next <= until)) else { return Ok(false) };

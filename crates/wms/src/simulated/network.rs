@@ -43,11 +43,18 @@ pub(super) struct Load {
 struct Moving<Owner> {
     owner: Owner,
     load: Load,
-    size: Bytes,
     start: Time,
-    path: Path,
-    /// Whether it is in the flow set, rather than waiting for an alarm.
-    sharing: bool,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Stage {
+    /// An alarm ends it.
+    Private,
+    /// An alarm ends its latency, and puts it on this path.
+    Latent(PathId),
+    /// It is in the flow set.
+    Sharing(PathId),
 }
 
 pub(super) struct Network<Owner> {
@@ -126,8 +133,17 @@ impl<Owner: Copy> Network<Owner> {
 
     /// A link's place in the flow set, if it is limited.
     fn link(&mut self, platform: &Platform, link: Link) -> Option<LinkId> {
+        if let Some(known) = *self.known_link(link) {
+            return Some(known);
+        }
         let capacity = link.capacity(platform, |vm| platform.vm_type(self.ports[vm].vm_type))?;
-        let known = match link {
+        let added = self.shared.add_link(capacity);
+        Some(*self.known_link(link).insert(added))
+    }
+
+    #[inline]
+    fn known_link(&mut self, link: Link) -> &mut Option<LinkId> {
+        match link {
             Link::NvmeRead(vm) => &mut self.ports[vm].links[0],
             Link::NvmeWrite(vm) => &mut self.ports[vm].links[1],
             Link::NicUp(vm) => &mut self.ports[vm].links[2],
@@ -137,8 +153,7 @@ impl<Owner: Copy> Network<Owner> {
             Link::Switch => &mut self.common_links[0],
             Link::StoreRead => &mut self.common_links[1],
             Link::StoreWrite => &mut self.common_links[2],
-        };
-        Some(*known.get_or_insert_with(|| self.shared.add_link(capacity)))
+        }
     }
 
     /// Starts a flow. Returns `None` if it takes no time, and so is over.
@@ -148,25 +163,25 @@ impl<Owner: Copy> Network<Owner> {
     pub(super) fn begin(&mut self, cx: &mut Context<'_>, load: Load, owner: Owner) -> Option<FlowKey> {
         let size = cx.tasks.size(load.file);
         if size == Bytes::ZERO {
-            report(cx, load, size, cx.now, false);
+            report(cx, load, cx.now, false);
             return None;
         }
         let (path, latency) = (self.path(cx.platform, load.route), load.route.latency(cx.platform));
-        let flow = |sharing| Moving { owner, load, size, start: cx.now, path, sharing };
-        let wait = match path {
+        let flow = |stage| Moving { owner, load, start: cx.now, stage };
+        let (wait, stage) = match path {
             Path::Shared(path) if latency == Duration::ZERO => {
-                let key = self.flows.insert(flow(true));
+                let key = self.flows.insert(flow(Stage::Sharing(path)));
                 self.shared.start(cx.now, path, size, key.data().as_ffi());
                 return Some(key);
             }
-            Path::Shared(_) => latency,
-            Path::Private(rate) => latency + size / rate,
+            Path::Shared(path) => (latency, Stage::Latent(path)),
+            Path::Private(rate) => (latency + size / rate, Stage::Private),
         };
         if wait == Duration::ZERO {
-            report(cx, load, size, cx.now, false);
+            report(cx, load, cx.now, false);
             return None;
         }
-        let key = self.flows.insert(flow(false));
+        let key = self.flows.insert(flow(stage));
         self.alarms.set(cx.now + wait, key);
         Some(key)
     }
@@ -174,10 +189,10 @@ impl<Owner: Copy> Network<Owner> {
     /// Cuts a flow off, and says whether it was still under way.
     pub(super) fn abort(&mut self, cx: &mut Context<'_>, key: FlowKey) -> bool {
         let Some(flow) = self.flows.remove(key) else { return false };
-        if let (true, Path::Shared(path)) = (flow.sharing, flow.path) {
+        if let Stage::Sharing(path) = flow.stage {
             self.shared.abort(cx.now, path, key.data().as_ffi());
         }
-        report(cx, flow.load, flow.size, flow.start, true);
+        report(cx, flow.load, flow.start, true);
         true
     }
 
@@ -198,12 +213,11 @@ impl<Owner: Copy> Network<Owner> {
         }
         while let Some(key) = self.alarms.pop_due(cx.now) {
             let Some(flow) = self.flows.get_mut(key) else { continue };
-            match flow.path {
-                Path::Private(_) => self.finished.push(key.data().as_ffi()),
-                Path::Shared(path) => {
-                    flow.sharing = true;
-                    self.shared.start(cx.now, path, flow.size, key.data().as_ffi());
-                }
+            if let Stage::Latent(path) = flow.stage {
+                flow.stage = Stage::Sharing(path);
+                self.shared.start(cx.now, path, cx.tasks.size(flow.load.file), key.data().as_ffi());
+            } else {
+                self.finished.push(key.data().as_ffi());
             }
         }
         self.finished.reverse();
@@ -213,7 +227,7 @@ impl<Owner: Copy> Network<Owner> {
     #[inline]
     pub(super) fn take_finished(&mut self, cx: &mut Context<'_>) -> Option<Owner> {
         let flow = self.flows.remove(KeyData::from_ffi(self.finished.pop()?).into()).expect("a flow ends once");
-        report(cx, flow.load, flow.size, flow.start, false);
+        report(cx, flow.load, flow.start, false);
         Some(flow.owner)
     }
 }
@@ -227,7 +241,8 @@ pub(super) fn earlier(a: Option<Time>, b: Option<Time>) -> Option<Time> {
 }
 
 #[inline]
-fn report(cx: &mut Context<'_>, Load { route, file, attempt }: Load, bytes: Bytes, start: Time, aborted: bool) {
+fn report(cx: &mut Context<'_>, Load { route, file, attempt }: Load, start: Time, aborted: bool) {
+    let bytes = cx.tasks.size(file);
     if !aborted {
         cx.traffic.add(route, bytes);
     }

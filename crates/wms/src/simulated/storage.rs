@@ -1,9 +1,10 @@
 //! Where the copies of each file are, and how full each disk is.
 
 use std::collections::VecDeque;
+use std::num::NonZeroU32;
 
 use rustc_hash::FxHashMap;
-use squall_kernel::{Bytes, Id, IdVec, define_id};
+use squall_kernel::{Bytes, Id, IdVec};
 use squall_platform::VmId;
 use squall_trace::Record;
 use squall_workflow::{FileId, TaskId, TaskTable};
@@ -11,10 +12,21 @@ use squall_workflow::{FileId, TaskId, TaskTable};
 use super::transfers::TransferKey;
 use crate::backend::{Context, Signal};
 
-define_id!(
-    /// A file on one VM's disk.
-    pub(super) CopyId
-);
+/// A file on one VM's disk. It counts from 1, so that the many `Option<CopyId>` take no more room.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct CopyId(NonZeroU32);
+
+impl Id for CopyId {
+    #[inline]
+    fn from_index(index: usize) -> Self {
+        Self(u32::try_from(index + 1).ok().and_then(NonZeroU32::new).expect("input limits keep ids within 32 bits"))
+    }
+
+    #[inline]
+    fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
 
 /// The copies of a file that has this many are found by the index, and not by walking their list.
 const MANY_COPIES: u8 = 4;
@@ -95,7 +107,7 @@ impl Storage {
     pub(super) fn add_tasks(&mut self, table: &TaskTable, first_task: usize) {
         if self.files.is_empty() {
             self.files = IdVec::with_capacity(table.file_count());
-            self.copies = IdVec::with_capacity(table.file_count());
+            self.copies = IdVec::with_capacity(2 * table.file_count());
         }
         for file in (self.files.len()..table.file_count()).map(FileId::from_index) {
             self.files.push(File { on_store: table.producer(file).is_none(), ..File::default() });

@@ -1,7 +1,7 @@
 //! Bringing a file onto a VM's disk: one copy for each VM, which all its readers share.
 
 use slotmap::new_key_type;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use squall_platform::{CopyMode, Route, VmId};
 use squall_trace::AttemptId;
 use squall_workflow::FileId;
@@ -54,7 +54,8 @@ impl Simulated {
         let FileCopy { file, vm, .. } = self.storage.copies[copy];
         let source = self.storage.files[file].source.map(|source| &self.storage.copies[source]);
         let (from, corrupt) = (source.map(|source| source.vm), source.is_some_and(|source| source.corrupt));
-        let (readers, began_by) = (reader.iter().map(|reader| reader.0).collect(), reader.map(|reader| reader.1));
+        let readers = reader.map_or_else(SmallVec::new, |(key, _)| smallvec![key]);
+        let began_by = reader.map(|(_, attempt)| attempt);
         let transfer = Transfer { copy, from, legs: 0, flow: FlowKey::default(), corrupt, began_by, readers };
         let key = self.transfers.insert(transfer);
         self.storage.copies[copy].state = CopyState::Arriving(key);
