@@ -7,6 +7,8 @@ use squall_workflow::{TaskId, Workflow};
 
 /// The most attempts that a built-in planner adds by copying tasks.
 pub(crate) const MAX_COPIES: usize = 20_000_000;
+/// The most pairs of a task and a VM type that a built-in planner keeps in a table.
+pub(crate) const MAX_TABLE: usize = 100_000_000;
 
 /// A workflow to schedule, and what it runs on.
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +48,11 @@ pub enum ProblemError {
     NoRuntime { task: String, vm_type: String },
     #[error("the plan would hold more than {MAX_COPIES} copies of tasks\nhelp: {remedy}")]
     TooManyCopies { remedy: &'static str },
+    #[error(
+        "{tasks} tasks on {vm_types} VM types need a table of more than {MAX_TABLE} entries\n\
+         help: use fewer VM types, or a scheduler that keeps no table, such as `heft`"
+    )]
+    TableTooLarge { tasks: usize, vm_types: usize },
     #[error("the estimated times are too large to add up\nhelp: look for a rate or speed that is far too small")]
     Overflow,
 }

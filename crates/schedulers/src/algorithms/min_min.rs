@@ -9,10 +9,11 @@ use std::collections::BinaryHeap;
 use squall_kernel::{Duration, IdVec, Time};
 use squall_wms::Plan;
 
+use crate::problem::ProblemError;
 use crate::toolkit::Costs;
 use crate::toolkit::waves::{self, LaneId, Member, Wave, coarse};
 
-pub(super) fn plan(costs: &Costs<'_>) -> Plan {
+pub(super) fn plan(costs: &Costs<'_>) -> Result<Plan, ProblemError> {
     waves::plan(costs, drain)
 }
 
@@ -70,7 +71,7 @@ fn drain(wave: &mut Wave<'_, '_>) {
     while let Some(Reverse((seen, lane))) = bests.pop().filter(|_| left > 0) {
         let Some(best) = lanes[lane].best(wave.free[lane], &placed) else { continue };
         if best <= seen {
-            wave.place(best.1);
+            wave.place(best.1, drop);
             placed[best.1] = true;
             left -= 1;
         }

@@ -33,7 +33,7 @@ impl Registry {
         registry.add_baselines();
         registry.add_ls_family();
         let summary = "Earliest starts on multicore VMs, then tasks moved towards their data";
-        registry.add_plain("mos-mwmc", summary, mos_mwmc::plan);
+        registry.add_plain("mos-mwmc", summary, |costs| Ok(mos_mwmc::plan(costs)));
         registry.add_fts_family();
         let greedy = About::new("greedy", "Tasks as they become ready, each on the first VM with room");
         registry.add_dynamic(greedy, |_: NoOptions, _| Ok(Arc::new(|| Ok(Box::new(Greedy::default())))));
@@ -41,8 +41,10 @@ impl Registry {
     }
 
     fn add_baselines(&mut self) {
-        self.add_plain("heft", "By upward rank, each task where it finishes first", heft::plan);
-        self.add_plain("cpop", "The critical path on one VM, other tasks where they finish first", cpop::plan);
+        self.add_plain("heft", "By upward rank, each task where it finishes first", |costs| Ok(heft::plan(costs)));
+        self.add_plain("cpop", "The critical path on one VM, other tasks where they finish first", |costs| {
+            Ok(cpop::plan(costs))
+        });
         self.add_plain("peft", "Looks ahead with a table of optimistic costs", peft::plan);
         let hcpt = About::new("hcpt", "Critical tasks first, each after its parents");
         self.add_list(hcpt, |costs, options| Ok(hcpt::plan(costs, options)));
@@ -50,8 +52,7 @@ impl Registry {
         self.add_built_in(ext_heft.with(Traits { random: true, ..Traits::default() }), |_: NoOptions, problem| {
             Ok(ext_heft::plan(&Costs::new(problem)?, problem.streams))
         });
-        let lstd = About::new("lstd", "List scheduling that duplicates the entry task (a reconstruction)");
-        self.add_list(lstd, |costs, _: NoOptions| lstd::plan(costs));
+        self.add_plain("lstd", "List scheduling that duplicates the entry task (a reconstruction)", lstd::plan);
         self.add_plain("min-min", "In each wave of ready tasks, the one that can finish first", min_min::plan);
         self.add_plain("max-min", "In each wave of ready tasks, the one that must finish last", max_min::plan);
     }
@@ -95,8 +96,8 @@ impl Registry {
         self.add_built_in(about, move |options, problem| plan(&Costs::new(problem)?, options));
     }
 
-    /// Adds one that has no options and cannot fail.
-    fn add_plain(&mut self, name: &str, summary: &str, plan: fn(&Costs<'_>) -> Plan) {
-        self.add_list(About::new(name, summary), move |costs, _: NoOptions| Ok(plan(costs)));
+    /// Adds one that has no options.
+    fn add_plain(&mut self, name: &str, summary: &str, plan: fn(&Costs<'_>) -> Result<Plan, ProblemError>) {
+        self.add_list(About::new(name, summary), move |costs, _: NoOptions| plan(costs));
     }
 }

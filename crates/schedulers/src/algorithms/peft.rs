@@ -4,10 +4,12 @@ use squall_kernel::{Duration, Id};
 use squall_wms::Plan;
 use squall_workflow::TaskId;
 
+use crate::problem::ProblemError;
 use crate::toolkit::{Board, Costs, Fit, ranks};
 
 /// Inserts each task where its finish plus the optimistic cost of the rest is least.
-pub(super) fn plan(costs: &Costs<'_>) -> Plan {
+pub(super) fn plan(costs: &Costs<'_>) -> Result<Plan, ProblemError> {
+    costs.check_table(costs.workflow.task_count())?;
     let kinds = costs.groups.len();
     let table = optimistic_costs(costs);
     let row = |task: TaskId| &table[task.index() * kinds..][..kinds];
@@ -20,7 +22,7 @@ pub(super) fn plan(costs: &Costs<'_>) -> Plan {
         let slot = board.best_by(task, Fit::Insert, |kind| row(task)[kind.index()]);
         board.book(task, slot);
     }
-    board.into_plan()
+    Ok(board.into_plan())
 }
 
 /// `OCT(t, p)`, a row for each task. VMs of one type have the same value, so there is a column for each type.

@@ -8,7 +8,7 @@ use squall_workflow::{TaskId, Workflow};
 
 use super::kind::{Kind, Load, Port, flow_time, misfit, together};
 use super::profile::Need;
-use crate::problem::{Problem, ProblemError};
+use crate::problem::{MAX_TABLE, Problem, ProblemError};
 
 define_id!(
     /// A VM type of the fleet, numbered in the order of their first VMs.
@@ -88,6 +88,16 @@ impl<'a> Costs<'a> {
         let total: Duration = self.means.iter().copied().chain(edges).chain(kinds.map(|kind| kind.spec.boot)).sum();
         let cores: f64 = self.groups.iter().map(Group::cores).sum();
         if (total.seconds() * cores * 4.0).is_finite() { Ok(()) } else { Err(ProblemError::Overflow) }
+    }
+
+    /// Fails if a table of this many tasks by type would be too large.
+    pub(crate) fn check_table(&self, tasks: usize) -> Result<(), ProblemError> {
+        let vm_types = self.groups.len();
+        if tasks.saturating_mul(vm_types) > MAX_TABLE {
+            Err(ProblemError::TableTooLarge { tasks, vm_types })
+        } else {
+            Ok(())
+        }
     }
 
     /// How long a task holds its cores on a type, if it can run there, given its wait for files from other VMs.

@@ -14,6 +14,8 @@ use super::board::Board;
 use super::calendar::{Fit, Place};
 use super::costs::Costs;
 use super::profile::Need;
+use super::ranks::Levels;
+use crate::problem::ProblemError;
 
 define_id!(
     /// A lane of a wave.
@@ -73,14 +75,17 @@ impl<'w, 'a> Wave<'w, 'a> {
         &self.terms[self.bounds[member.index()]..self.bounds[member.index() + 1]]
     }
 
-    /// Appends a task where it finishes first.
-    pub(crate) fn place(&mut self, member: Member) {
+    /// Appends a task where it finishes first, and calls `delayed` with each lane that is then free later.
+    pub(crate) fn place(&mut self, member: Member, mut delayed: impl FnMut(LaneId)) {
         let task = self.tasks[member.index()];
         self.board.place(task, Fit::Append);
         let vm = self.board.slot(task).vm;
         for place in [Place::Vm(vm), Place::Any(self.board.costs.kind_of[vm])] {
             for &(need, lane) in self.lanes_at.get(&place).into_iter().flatten() {
-                self.free[lane] = self.board.calendar.clear_from(place, need);
+                let free = self.board.calendar.clear_from(place, need);
+                if std::mem::replace(&mut self.free[lane], free) != free {
+                    delayed(lane);
+                }
             }
         }
     }
@@ -94,11 +99,14 @@ pub(crate) fn coarse(time: Duration) -> u64 {
 }
 
 /// Plans wave after wave. `drain` must place every member of its wave.
-pub(crate) fn plan(costs: &Costs<'_>, drain: impl Fn(&mut Wave<'_, '_>)) -> Plan {
+pub(crate) fn plan(costs: &Costs<'_>, drain: impl Fn(&mut Wave<'_, '_>)) -> Result<Plan, ProblemError> {
     let mut board = Board::new(costs);
-    super::ranks::Levels::new(costs.workflow, costs.workflow.tasks()).iter().for_each(|tasks| match *tasks {
-        [task] => board.place(task, Fit::Append),
-        _ => drain(&mut Wave::new(&mut board, tasks)),
-    });
-    board.into_plan()
+    for tasks in Levels::new(costs.workflow, costs.workflow.tasks()).iter() {
+        costs.check_table(tasks.len())?;
+        match *tasks {
+            [task] => board.place(task, Fit::Append),
+            _ => drain(&mut Wave::new(&mut board, tasks)),
+        }
+    }
+    Ok(board.into_plan())
 }
