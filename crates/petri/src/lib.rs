@@ -14,6 +14,7 @@ mod key;
 mod language;
 mod marking;
 mod mix;
+mod mix_run;
 mod model;
 mod net;
 mod spec;
@@ -22,5 +23,6 @@ mod tests;
 
 pub use analysis::{Analysis, DEFAULT_MAX_STATES, Deadlock, Exploration};
 pub use from_dag::net_from_dag;
-pub use mix::{Arrivals, MAX_INSTANCES, Member, Mix, MixRun, Process};
+pub use mix::{Arrivals, MAX_INSTANCES, Member, Mix, Process};
+pub use mix_run::MixRun;
 pub use net::{Net, NetSize, Params};

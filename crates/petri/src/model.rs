@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 use squall_files::InputError;
 use squall_kernel::{Bytes, Duration, IdVec, Quantity, define_id};
+use squall_workflow::NewTask;
 
 use crate::colour::Colour;
 use crate::expression::{Expression, Operand, Scope};
@@ -231,6 +232,12 @@ pub(crate) struct Task {
 }
 
 impl Task {
+    /// What all its tasks have in common.
+    pub(crate) fn template(&self) -> NewTask<'_> {
+        let Self { ref category, cores, memory, peak_memory, light, ref command, .. } = *self;
+        NewTask { category, cores, memory, peak_memory, light, command, ..NewTask::default() }
+    }
+
     /// How many subtasks a firing makes.
     pub(crate) fn parts(&self, scope: &Scope) -> Result<u32, InputError> {
         let Some(split) = &self.split else { return Ok(1) };

@@ -4,15 +4,17 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
 use squall_failure::{Faults, NoFaults};
-use squall_files::Source;
+use squall_files::{InputError, Source};
 use squall_kernel::Duration;
 use squall_schedulers::{ProblemError, Prospect, SchedulerError, Strategy, lower_bound, read_plan};
 use squall_trace::Sink;
 use squall_wms::{Backend, Dag, Plan, Run, RunError, RunResult};
+use squall_workflow::TaskTable;
 
 use crate::error::ScenarioError;
-use crate::scenario::{Scenario, WorkloadKind};
+use crate::scenario::Scenario;
 use crate::scheduler::blame;
+use crate::workload::WorkloadKind;
 
 /// A scenario whose planning is done. Any number of threads may run it at once.
 #[derive(Debug)]
@@ -139,12 +141,23 @@ impl Prepared {
                 let run = Run { faults, sink, backend, interrupt, ..Run::new(setup, workflow.table()) };
                 squall_wms::run(run, &mut Dag::new(workflow), &mut *scheduler)
             }
+            WorkloadKind::Mix(mix) => {
+                let (streams, no_tasks) = (self.scenario.streams(trial), TaskTable::default());
+                let mut workload = if self.scenario.is_real { mix.real(streams) } else { mix.simulated(streams) };
+                let run = Run { faults, sink, backend, interrupt, ..Run::new(setup, &no_tasks) };
+                squall_wms::run(run, &mut workload, &mut *scheduler)
+            }
         };
         result.map_err(|error| self.blame(error))
     }
 
     /// Sorts a run's error by who can mend it.
     fn blame(&self, error: RunError) -> ScenarioError {
+        if let RunError::Workload(cause) = &error
+            && let Some(in_a_net) = cause.downcast_ref::<InputError>()
+        {
+            return in_a_net.clone().into();
+        }
         let key = match &error {
             RunError::Decision { .. } | RunError::Stalled { .. } if self.plan().is_some() => "scheduler",
             RunError::Scheduler { cause, .. } if cause.is::<ProblemError>() => "fleet",

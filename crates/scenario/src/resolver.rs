@@ -6,6 +6,7 @@ use std::sync::Arc;
 use squall_failure::{Crashes, FaultModel};
 use squall_files::InputError;
 use squall_kernel::Duration;
+use squall_petri::Net;
 use squall_platform::{Platform, Staging};
 use squall_schedulers::{ProblemError, Registry, least_makespan};
 use squall_wms::{Rules, Setup};
@@ -13,10 +14,11 @@ use squall_wms::{Rules, Setup};
 use crate::document::Document;
 use crate::fit;
 use crate::platforms::{DEFAULT_PLATFORM, LoadedPlatform, Platforms};
-use crate::scenario::{Scenario, WorkloadKind};
-use crate::scheduler::{DEFAULT_SCHEDULER, SchedulerChoice};
-use crate::spec::{Deadline, FailuresSpec, FleetSpec, Form, Refusal, ScenarioSpec, WorkflowOrigin, WorkflowSpec};
+use crate::scenario::Scenario;
+use crate::scheduler::{DEFAULT_DYNAMIC_SCHEDULER, DEFAULT_SCHEDULER, SchedulerChoice};
+use crate::spec::{Deadline, FailuresSpec, FleetSpec, Form, Refusal, ScenarioSpec};
 use crate::workflows::{LoadedWorkflow, Workflows};
+use crate::workload::{Entry, WorkloadKind};
 
 const DEFAULT_SEED: u64 = 1;
 
@@ -53,7 +55,7 @@ pub struct Conditions {
 /// A scenario but for its workload.
 struct Checked {
     spec: ScenarioSpec,
-    workflow: WorkflowSpec,
+    entries: Vec<Entry>,
     setup: Setup,
     platform_files: Vec<PathBuf>,
     fleet: Option<FleetSpec>,
@@ -74,12 +76,12 @@ impl Resolver {
 
     /// Finds every fault that shows without reading or generating the workflow.
     pub fn check(&self, document: &Document) -> Result<(), InputError> {
-        match self.checked(document)?.workflow.origin {
-            WorkflowOrigin::File(path) if document.workflow_source().is_none() => {
-                path.metadata().map(drop).map_err(|cause| InputError::unreadable(path, &cause))
+        for Entry { document, spec } in self.checked(document)?.entries {
+            if let Some(path) = spec.origin.file().filter(|_| document.workflow_source().is_none()) {
+                path.metadata().map_err(|cause| InputError::unreadable(path, &cause))?;
             }
-            _ => Ok(()),
         }
+        Ok(())
     }
 
     /// The platform alone.
@@ -111,27 +113,57 @@ impl Resolver {
     /// The workflow alone, which need not be fit to run.
     pub fn workflow(&self, document: &Document) -> Result<LoadedWorkflow, InputError> {
         let spec: ScenarioSpec = document.parse_all()?;
-        let workflow = WorkflowSpec::of(document).map_err(|refusal| document.refuse(refusal))?;
-        let platform = self.load_platform(&spec, document)?.platform;
-        self.workflows.load(&workflow, &platform, spec.seed.unwrap_or(DEFAULT_SEED), document)
+        let (entry, platform) = (only_entry(document)?, self.load_platform(&spec, document)?.platform);
+        let loaded = self.workflows.load(&entry.spec, &platform, spec.seed.unwrap_or(DEFAULT_SEED), &entry.document);
+        loaded.map_err(|error| match entry.net() {
+            Ok(Some(_)) => entry.document.error_at(&["workflow"], "this is a net\nhelp: name a DAG here"),
+            _ => error,
+        })
+    }
+
+    /// The net alone, if the workflow is one.
+    pub fn net(&self, document: &Document) -> Result<Option<Net>, InputError> {
+        only_entry(document)?.net()
+    }
+
+    /// All that the scenario runs, which need not be fit to run.
+    pub fn workload(&self, document: &Document) -> Result<WorkloadKind, InputError> {
+        let spec: ScenarioSpec = document.parse_all()?;
+        let (entries, platform) = (Entry::all(document)?, self.load_platform(&spec, document)?.platform);
+        self.workflows.load_all(&entries, &platform, spec.seed.unwrap_or(DEFAULT_SEED), &mut Vec::new())
     }
 
     /// Reads every file and checks every key.
     pub fn resolve(&self, document: &Document) -> Result<Scenario, InputError> {
-        let Checked { spec, workflow, setup, platform_files, fleet, scheduler, faults } = self.checked(document)?;
+        self.resolve_as(document, false)
+    }
+
+    pub(crate) fn resolve_as(&self, document: &Document, is_real: bool) -> Result<Scenario, InputError> {
+        let Checked { spec, entries, setup, platform_files, fleet, mut scheduler, faults } = self.checked(document)?;
         let seed = spec.seed.unwrap_or(DEFAULT_SEED);
-        let loaded = self.workflows.load(&workflow, &setup.platform, seed, document)?;
-        let mut warnings: Vec<_> = loaded.repairs.iter().map(ToString::to_string).collect();
-        warnings.extend(fit::check(&loaded.workflow, &setup).map_err(|refusal| document.refuse(refusal))?);
+        let mut warnings = Vec::new();
+        let workload = self.workflows.load_all(&entries, &setup.platform, seed, &mut warnings)?;
+        if workload.dag().is_none() && scheduler.traits.plans_in_advance {
+            if spec.scheduler.is_some() {
+                return Err(scheduler.refuse_planner(&self.registry, document));
+            }
+            scheduler = SchedulerChoice::of(Form::Short(DEFAULT_DYNAMIC_SCHEDULER.into()), &self.registry, document)?;
+            check_scheduler(&scheduler, &spec, &setup.platform).map_err(|refusal| document.refuse(refusal))?;
+        }
+        for tasks in workload.task_kinds().into_iter().filter(|_| !is_real) {
+            warnings.extend(fit::check(tasks, &setup).map_err(|refusal| document.refuse(refusal))?);
+        }
         warnings.extend(idle_keys(&spec, &setup, &faults));
-        let workflow_file = workflow.origin.file().map(Into::into);
-        let files = [document.file().map(Into::into), workflow_file.clone(), scheduler.plan_file.clone()];
+        let workflow_files: Vec<_> = entries.iter().map(|entry| entry.spec.origin.file().map(Into::into)).collect();
+        let files = [document.file().map(Into::into)].into_iter().chain(workflow_files.clone());
         let mut scenario = Scenario {
-            defaults: defaults(&spec, fleet.as_ref()),
-            inputs: files.into_iter().flatten().chain(platform_files).collect(),
-            workflow_name: workflow.origin.name(),
+            defaults: defaults(&spec, fleet.as_ref(), &scheduler),
+            inputs: files.chain([scheduler.plan_file.clone()]).flatten().chain(platform_files).collect(),
+            workflow_name: entries.iter().map(|entry| entry.spec.origin.name()).collect::<Vec<_>>().join(" + "),
             platform_name: platform_name(&spec),
-            workload: WorkloadKind::Dag(loaded.workflow),
+            folders: entries.iter().map(Entry::folder).collect(),
+            workload,
+            is_real,
             document: document.for_errors(),
             registry: self.registry.clone(),
             setup,
@@ -139,13 +171,18 @@ impl Resolver {
             faults,
             seed,
             warnings,
-            workflow_file,
+            workflow_files,
             fleet,
         };
         if let Some(Deadline::Times(factor)) = spec.deadline {
             scenario.setup.rules.deadline = Some(least(&scenario)? * factor);
         }
         Ok(scenario)
+    }
+
+    pub(crate) fn scheduler(&self, document: &Document) -> Result<SchedulerChoice, InputError> {
+        let named = document.parse("scheduler")?.unwrap_or(Form::Short(DEFAULT_SCHEDULER.into()));
+        SchedulerChoice::of(named, &self.registry, document)
     }
 
     fn load_platform(&self, spec: &ScenarioSpec, document: &Document) -> Result<LoadedPlatform, InputError> {
@@ -156,10 +193,9 @@ impl Resolver {
     fn checked(&self, document: &Document) -> Result<Checked, InputError> {
         let refuse = |refusal| document.refuse(refusal);
         let spec: ScenarioSpec = document.parse_all()?;
-        let workflow = WorkflowSpec::of(document).map_err(refuse)?;
+        let entries = Entry::all(document)?;
         let LoadedPlatform { platform, files: platform_files } = self.load_platform(&spec, document)?;
-        let named = spec.scheduler.clone().unwrap_or(Form::Short(DEFAULT_SCHEDULER.into()));
-        let scheduler = SchedulerChoice::of(named, &self.registry, document)?;
+        let scheduler = self.scheduler(document)?;
         check_scheduler(&scheduler, &spec, &platform).map_err(refuse)?;
 
         let mut fleet = spec.fleet.clone().unwrap_or_default();
@@ -176,8 +212,15 @@ impl Resolver {
             rules.deadline = Some(time);
         }
         let setup = Setup { platform, fleet: machines.unwrap_or_default(), rules };
-        Ok(Checked { spec, workflow, setup, platform_files, fleet, scheduler, faults })
+        Ok(Checked { spec, entries, setup, platform_files, fleet, scheduler, faults })
     }
+}
+
+fn only_entry(document: &Document) -> Result<Entry, InputError> {
+    let several = "this scenario has several workflows\nhelp: name the file of one of them";
+    <[Entry; 1]>::try_from(Entry::all(document)?)
+        .map(|[only]| only)
+        .map_err(|_| document.error_at(&["workflow"], several))
 }
 
 /// The `x` of a deadline.
@@ -227,12 +270,16 @@ fn idle_keys(spec: &ScenarioSpec, setup: &Setup, faults: &FaultModel) -> Vec<Str
     warnings
 }
 
-fn defaults(spec: &ScenarioSpec, fleet: Option<&FleetSpec>) -> Vec<(&'static str, String)> {
+fn defaults(
+    spec: &ScenarioSpec,
+    fleet: Option<&FleetSpec>,
+    scheduler: &SchedulerChoice,
+) -> Vec<(&'static str, String)> {
     let has_own_fleet = spec.fleet.as_ref().is_some_and(FleetSpec::has_size);
     let keys = [
         ("platform", spec.platform.is_none().then(|| DEFAULT_PLATFORM.into())),
         ("fleet", fleet.filter(|_| !has_own_fleet).map(FleetSpec::brief)),
-        ("scheduler", spec.scheduler.is_none().then(|| DEFAULT_SCHEDULER.into())),
+        ("scheduler", spec.scheduler.is_none().then(|| scheduler.name.clone())),
     ];
     keys.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
 }

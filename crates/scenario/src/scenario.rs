@@ -9,28 +9,12 @@ use squall_kernel::Streams;
 use squall_schedulers::{Problem, Registry};
 use squall_trace::Header;
 use squall_wms::{ENGINE_REVISION, Setup};
-use squall_workflow::Workflow;
 
 use crate::document::{Document, merge};
 use crate::platforms::platform_to_value;
 use crate::scheduler::SchedulerChoice;
 use crate::spec::{FleetSpec, without_nulls};
-
-/// What a scenario runs.
-#[derive(Clone, Debug)]
-pub enum WorkloadKind {
-    /// One workflow, known in advance.
-    Dag(Arc<Workflow>),
-}
-
-impl WorkloadKind {
-    /// The whole DAG, if the workload is one.
-    pub fn dag(&self) -> Option<&Workflow> {
-        match self {
-            Self::Dag(workflow) => Some(workflow),
-        }
-    }
-}
+use crate::workload::WorkloadKind;
 
 /// A scenario whose files are read and whose keys are checked. A [`Resolver`](crate::Resolver) makes it.
 #[derive(Clone, Debug)]
@@ -55,7 +39,10 @@ pub struct Scenario {
     pub workflow_name: String,
     /// A short name for the platform.
     pub platform_name: String,
-    pub(crate) workflow_file: Option<PathBuf>,
+    /// By entry of `workflow`, as is `folders`.
+    pub(crate) workflow_files: Vec<Option<PathBuf>>,
+    pub(crate) folders: Vec<PathBuf>,
+    pub(crate) is_real: bool,
     pub(crate) fleet: Option<FleetSpec>,
     pub(crate) document: Document,
     pub(crate) registry: Arc<Registry>,
@@ -80,11 +67,17 @@ impl Scenario {
     /// The resolved keys: a scenario that means the same in any folder, with its platform written out and its
     /// paths absolute. It leaves out the keys of campaigns, and changes to [`setup`](Self::setup)'s fleet or rules.
     pub fn to_value(&self) -> Value {
-        let mut workflow = self.document.get("workflow").filter(|keys| keys.is_object()).cloned().unwrap_or_default();
-        if let Some(file) = &self.workflow_file {
-            workflow["file"] = absolute(file).into();
-        }
-        self.document.inline_tasks().inspect(|tasks| merge(&mut workflow, tasks));
+        let entry = |(document, file): (Document, &Option<PathBuf>)| {
+            let mut keys = document.get("workflow").filter(|keys| keys.is_object()).cloned().unwrap_or_default();
+            if let Some(file) = file {
+                keys["file"] = absolute(file).into();
+            }
+            document.inline_tasks().inspect(|tasks| merge(&mut keys, tasks));
+            keys
+        };
+        let mut entries: Vec<_> =
+            self.document.workflow_entries().into_iter().zip(&self.workflow_files).map(entry).collect();
+        let workflow = if entries.len() == 1 { entries.remove(0) } else { entries.into() };
         let mut keys = json!({
             "workflow": null,
             "platform": platform_to_value(&self.setup.platform),
@@ -99,11 +92,11 @@ impl Scenario {
         keys
     }
 
-    /// What the trace of a simulated trial starts with.
+    /// What the trace of a trial starts with.
     pub fn trace_header(&self, trial: u64) -> Header {
         Header {
             engine_revision: ENGINE_REVISION,
-            real: false,
+            real: self.is_real,
             one_dag: self.workload.dag().is_some(),
             scheduler: self.scheduler.name.clone(),
             trial,

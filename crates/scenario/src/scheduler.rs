@@ -13,6 +13,8 @@ use crate::error::ScenarioError;
 use crate::spec::{Form, existing};
 
 pub(crate) const DEFAULT_SCHEDULER: &str = "heft";
+/// The default where tasks appear during the run.
+pub(crate) const DEFAULT_DYNAMIC_SCHEDULER: &str = "greedy";
 /// The name under which a plan file stands in for a scheduler.
 const PLAN: &str = "plan";
 
@@ -60,6 +62,19 @@ impl SchedulerChoice {
         }
         let about = &registry.check(&name, &options).map_err(|error| place(&error, document))?.about;
         Ok(Self { name: about.name.clone(), options, traits: about.traits, plan_file: None })
+    }
+
+    /// The error for a planner whose tasks appear only during the run.
+    pub(crate) fn refuse_planner(&self, registry: &Registry, document: &Document) -> InputError {
+        let dynamic = registry.entries().iter().filter(|entry| !entry.about.traits.plans_in_advance);
+        let names: Vec<_> = dynamic.map(|entry| format!("`{}`", entry.about.name)).collect();
+        let message = format!(
+            "scheduler `{}` needs the whole DAG in advance, but the tasks of a net or a stream appear during the run\n\
+             help: use a scheduler that fits: {}",
+            self.name,
+            names.join(", ")
+        );
+        document.error_at(&["scheduler"], message)
     }
 
     /// Whether this is a plan file that rents VMs of its own.

@@ -1,7 +1,7 @@
 //! What a run amounts to. It serialises with the unit in each key.
 
 use serde::Serialize;
-use squall_kernel::{Bytes, Dollars, Duration, Time};
+use squall_kernel::{Bytes, Dollars, Duration, Frequency, Time};
 use squall_platform::{Machine, Route};
 use squall_trace::Outcome;
 
@@ -36,6 +36,12 @@ pub struct RunResult {
     /// The workflows or instances, where there are several.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub instances: Vec<Instance>,
+    /// The mean response time of the instances that completed.
+    #[serde(rename = "mean_response_s", skip_serializing_if = "Option::is_none")]
+    pub mean_response: Option<Duration>,
+    /// The instances that completed, over the makespan.
+    #[serde(rename = "throughput_per_s", skip_serializing_if = "Option::is_none")]
+    pub throughput: Option<Frequency>,
     /// The value that the workload computed, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<serde_json::Value>,

@@ -87,6 +87,12 @@ impl<'a> View<'a> {
         estimate(self.tasks, self.platform(), task, vm_type)
     }
 
+    /// Whether a task can run on an idle VM of this type. Only a simulation needs it to have a runtime.
+    pub fn can_run(&self, task: TaskId, vm_type: VmTypeId) -> bool {
+        self.platform().vm_type(vm_type).fits(self.tasks.cores(task), self.tasks.memory(task))
+            && (self.runtime(task, vm_type).is_some() || !self.backend.needs_runtimes())
+    }
+
     /// Whether a task has succeeded.
     pub fn is_done(&self, task: TaskId) -> bool {
         self.work.tasks[task].stage == Stage::Done

@@ -114,7 +114,7 @@ fn the_points_of_a_sweep_share_their_workflow() {
     let workflow = |key: &str, value: Value| {
         let mut point = document.clone();
         point.set_from(key, value, &["sweep", key]).unwrap();
-        let WorkloadKind::Dag(workflow) = resolver.resolve(&point).unwrap().workload;
+        let WorkloadKind::Dag(workflow) = resolver.resolve(&point).unwrap().workload else { unreachable!() };
         workflow
     };
     let first = workflow("deadline", json!("2x"));

@@ -50,7 +50,7 @@ impl Engine<'_> {
         for part in 0..parts {
             firing.scope.give(Given::Part, Colour::Whole(part.into()));
             let name = if task.split.is_some() { &format!("{name}[{part}]") } else { name };
-            let named = NewTask { name, inputs: &inputs, parents: &parents, ..NewTask::default() };
+            let named = NewTask { name, inputs: &inputs, parents: &parents, ..task.template() };
             let id = add_part(task, &firing, (part, parts), named, desk)?;
             written.iter_mut().zip(desk.tasks().outputs(id)).for_each(|(files, &file)| files.push(file));
             if self.is_real {
@@ -178,15 +178,9 @@ fn add_part(
     }
     runtimes_by_type.sort();
     Ok(table.add_task(NewTask {
-        category: &task.category,
         runtime: task.runtime.as_ref().map(|runtime| runtime.of(scope)).transpose()?.map(|all| all / f64::from(parts)),
         runtimes_by_type: &runtimes_by_type,
-        cores: task.cores,
-        memory: task.memory,
-        peak_memory: task.peak_memory,
-        light: task.light,
         outputs: &outputs,
-        command: &task.command,
         ..named
     }))
 }

@@ -57,6 +57,7 @@ fn long_form(path: &[&str], short: Value) -> Value {
         (["platform"], Value::Null) => json!({"base": DEFAULT_PLATFORM}),
         (_, Value::Null) => json!({}),
         (["workflow"] | ["platform", "vm_types"], file) => json!({"file": file}),
+        (["workflow", entry], file) if entry.parse::<usize>().is_ok() => json!({"file": file}),
         (["platform"], base) => json!({"base": base}),
         (["scheduler"], Value::String(name)) => json!({name: {}}),
         (["failures", "crashes"], word) if word == "single" => json!({"single": true}),

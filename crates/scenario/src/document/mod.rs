@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::de::value::MapDeserializer;
 use serde_json::{Value, json};
 use squall_files::{InputError, MAX_NESTING, Source};
+use squall_petri::Net;
 use squall_workflow::Format;
 
 use crate::spec::{Refusal, typed};
@@ -29,6 +30,8 @@ pub struct Document {
     /// The `inputs` and `tasks` written out in `workflow`. They stand apart, so that a sweep never copies them.
     inline: Option<Arc<Value>>,
     edits: Vec<Arc<Edit>>,
+    /// The number of the entry that stands in for `workflow`, where the source lists several.
+    entry: Option<String>,
 }
 
 #[derive(Debug)]
@@ -53,7 +56,7 @@ impl Document {
 
     /// Like [`read`](Self::read), for text that is at hand.
     pub fn from_source(source: Source) -> Result<Self, InputError> {
-        let bare = Format::of(&source).is_some();
+        let bare = Format::of(&source).is_some() || Net::is_in(&source);
         let name = source.path.file_name().unwrap_or_default().to_string_lossy();
         let tree = if bare { json!({"workflow": name}) } else { read_tree(&source)? };
         let folder = source.path.parent().unwrap_or(Path::new("")).into();
@@ -74,7 +77,7 @@ impl Document {
         };
         let inline = tree.get_mut("workflow").and_then(take_inline);
         let sections = tree.into_iter().map(|(key, value)| (key, Arc::new(value))).collect();
-        Ok(Self { source: Arc::new(source), folder, bare, sections, inline, edits: Vec::new() })
+        Ok(Self { source: Arc::new(source), folder, bare, sections, inline, edits: Vec::new(), entry: None })
     }
 
     /// Applies the argument of a `--set`: `key.path=value`, with the value in YAML.
@@ -186,14 +189,31 @@ impl Document {
     /// Follows the edits that `touch` a key back to a key of the source, or else to a setting.
     fn origin<'a>(
         &'a self,
-        path: Vec<&'a str>,
+        mut path: Vec<&'a str>,
         touch: impl Fn(&[String], &[&str]) -> bool,
     ) -> Result<Vec<&'a str>, &'a str> {
+        if let Some(entry) = self.entry.as_deref().filter(|_| path.first() == Some(&"workflow")) {
+            path.insert(1, entry);
+        }
         self.edits.iter().rev().try_fold(path, |path, edit| match &edit.origin {
             _ if !touch(&edit.path, &path) => Ok(path),
             Origin::Setting(setting) => Err(setting.as_str()),
             Origin::Key(key) => Ok(key.iter().map(String::as_str).collect()),
         })
+    }
+
+    /// A document for each entry of `workflow`, in which that entry is the only one.
+    pub(crate) fn workflow_entries(&self) -> Vec<Self> {
+        let Some(entries) = self.get("workflow").and_then(Value::as_array).filter(|list| !list.is_empty()) else {
+            return vec![self.clone()];
+        };
+        let only = |(number, mut entry): (usize, Value)| {
+            let mut document =
+                Self { inline: take_inline(&mut entry), entry: Some(number.to_string()), ..self.clone() };
+            document.sections["workflow"] = Arc::new(entry);
+            document
+        };
+        entries.iter().cloned().enumerate().map(only).collect()
     }
 
     /// The text of the workflow, if that is what this document was read from.

@@ -4,6 +4,7 @@ mod deadline;
 mod failures;
 mod fleet;
 mod forms;
+mod instances;
 mod platform;
 mod refusal;
 mod vm_type;
@@ -30,7 +31,7 @@ pub(crate) use workflow::{GENERATOR_KEYS, WorkflowOrigin, WorkflowSpec};
 #[serde(deny_unknown_fields)]
 #[schemars(title = "Squall scenario")]
 pub(crate) struct ScenarioSpec {
-    /// A workflow file in any format, or a map with `file`, `generate` or a list of `tasks`.
+    /// A workflow file in any format, or a net; a map with `file`, `generate` or `tasks`; or a list of several.
     #[serde(rename = "workflow")]
     #[schemars(schema_with = "workflow::schema")]
     _workflow: IgnoredAny,
@@ -38,7 +39,8 @@ pub(crate) struct ScenarioSpec {
     pub platform: Option<Form<String, PlatformSpec>>,
     /// The VMs that are leased for the whole run. By default, one of the largest type.
     pub fleet: Option<FleetSpec>,
-    /// A scheduler's name, `{name: {options}}`, or `{plan: FILE}`. The default is `heft`.
+    /// A scheduler's name, `{name: {options}}`, or `{plan: FILE}`. The default is `heft`, or `greedy` where
+    /// tasks appear during the run.
     pub scheduler: Option<Form<String, IndexMap<String, Value>>>,
     /// A time such as `2h`, or a multiple of the least makespan, such as `2.5x`.
     pub deadline: Option<Deadline>,

@@ -10,11 +10,13 @@ use squall_kernel::{Duration, WithUnit};
 use squall_workflow::{GenerateSpec, ReadOptions, Transform};
 
 use super::forms::Factor;
+use super::instances::InstancesSpec;
 use super::{Refusal, existing, typed, unknown_name};
 use crate::document::Document;
 
 pub(crate) static GENERATOR_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys_of::<GenerateSpec>);
 static READER_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys_of::<ReaderSpec>);
+static INSTANCE_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys_of::<InstancesSpec>);
 static TRANSFORM_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys_of::<Transform>);
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -46,6 +48,10 @@ impl WorkflowOrigin {
         if let Self::File(path) = self { Some(path) } else { None }
     }
 
+    pub(crate) fn generator(&self) -> Option<&'static str> {
+        if let Self::Generated(spec) = self { Some(spec.kind.name()) } else { None }
+    }
+
     pub(crate) fn name(&self) -> String {
         match self {
             Self::File(path) => path.file_name().unwrap_or_default().to_string_lossy().into(),
@@ -60,6 +66,7 @@ pub(crate) struct WorkflowSpec {
     pub origin: WorkflowOrigin,
     pub read_options: ReadOptions,
     pub transform: Transform,
+    pub instances: InstancesSpec,
 }
 
 impl WorkflowSpec {
@@ -68,9 +75,9 @@ impl WorkflowSpec {
     }
 
     fn parse(document: &Document) -> Result<Self, Refusal> {
-        let [reader, generator, transform] = match document.get("workflow") {
+        let [reader, generator, transform, instances] = match document.get("workflow") {
             Some(Value::Object(keys)) => split(keys)?,
-            Some(Value::String(file)) => [json!({"file": file}), json!({}), json!({})],
+            Some(Value::String(file)) => [json!({"file": file}), json!({}), json!({}), json!({})],
             _ => return Err(no_origin()),
         };
         let reader: ReaderSpec = typed(reader)?;
@@ -105,7 +112,7 @@ impl WorkflowSpec {
             sizes_in_kilobytes: reader.sizes_in_kilobytes.unwrap_or_default(),
             recorded_commands: reader.recorded_commands.unwrap_or_default(),
         };
-        Ok(Self { origin, read_options, transform })
+        Ok(Self { origin, read_options, transform, instances: typed(instances)? })
     }
 }
 
@@ -114,9 +121,9 @@ fn no_origin() -> Refusal {
     Refusal::at(&[], format_args!("there is no workflow here\n{help}"))
 }
 
-/// Sorts keys into those of the reader, the generator and the transforms.
-fn split(keys: &Map<String, Value>) -> Result<[Value; 3], Refusal> {
-    let owners = [&*READER_KEYS, &*GENERATOR_KEYS, &*TRANSFORM_KEYS];
+/// Sorts keys into those of the reader, the generator, the transforms and the instances.
+fn split(keys: &Map<String, Value>) -> Result<[Value; 4], Refusal> {
+    let owners = [&*READER_KEYS, &*GENERATOR_KEYS, &*TRANSFORM_KEYS, &*INSTANCE_KEYS];
     let mut parts = owners.map(|_| json!({}));
     for (key, value) in keys.iter().filter(|(_, value)| !value.is_null()) {
         let Some(owner) = owners.iter().position(|known| known.contains(key)) else {
@@ -139,6 +146,7 @@ pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
     let mut keys = properties::<ReaderSpec>(generator);
     keys.extend(properties::<GenerateSpec>(generator));
     keys.extend(properties::<Transform>(generator));
+    keys.extend(properties::<InstancesSpec>(generator));
     keys["tasks"] = json!({
         "description": "The number of tasks to generate, or the tasks themselves, as in a native workflow file.",
         "anyOf": [{"type": "integer", "minimum": 1}, {"type": "array", "items": {"type": "object"}}],
@@ -147,5 +155,9 @@ pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
         "inputs".into(),
         json!({"description": "With a list of tasks: the size of each entry file.", "type": "object"}),
     );
-    json_schema!({"anyOf": [{"type": "string"}, {"type": "object", "properties": keys, "additionalProperties": false}]})
+    let one =
+        json!({"anyOf": [{"type": "string"}, {"type": "object", "properties": keys, "additionalProperties": false}]});
+    generator.definitions_mut().insert("workflow".into(), one);
+    let one = json!({"$ref": "#/$defs/workflow"});
+    json_schema!({"anyOf": [one, {"type": "array", "items": one, "minItems": 1}]})
 }

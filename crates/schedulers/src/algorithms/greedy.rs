@@ -30,7 +30,7 @@ impl Scheduler for Greedy {
         while let Some(&task) = self.waiting.front() {
             let (cores, memory) = (view.tasks().cores(task), view.tasks().memory(task));
             let spec = |vm: &VmView| view.platform().vm_type(vm.machine.vm_type);
-            let suits = |vm: &VmView| spec(vm).fits(cores, memory) && view.runtime(task, vm.machine.vm_type).is_some();
+            let suits = |vm: &VmView| view.can_run(task, vm.machine.vm_type);
             let has_room =
                 |vm: &VmView| cores <= vm.free_cores && vm.free_memory.is_none_or(|free| memory <= free) && suits(vm);
             let found = seen.iter().position(has_room).or_else(|| {

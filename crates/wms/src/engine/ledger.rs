@@ -1,7 +1,7 @@
 //! The running totals that become a [`RunResult`].
 
 use rustc_hash::FxHashMap;
-use squall_kernel::{Dollars, Duration, Id, Time};
+use squall_kernel::{Dollars, Duration, Frequency, Id, Time};
 use squall_platform::{Machine, Platform, VmTypeId};
 use squall_trace::{AttemptOutcome, InstanceId, LeaseEnd, Outcome, Phases};
 
@@ -102,10 +102,15 @@ impl Ledger {
             held += line.busy + line.lost;
             leased += line.leased * cores;
         }
+        let responses = || self.instances.iter().filter_map(|instance| instance.response);
+        let (completed, makespan) = (responses().count() as f64, cx.now.elapsed());
+        let has_throughput = !self.instances.is_empty() && makespan > Duration::ZERO;
         RunResult {
+            mean_response: (completed > 0.0).then(|| responses().sum::<Duration>() / completed),
+            throughput: has_throughput.then(|| Frequency::from_per_second(completed / makespan.seconds())),
             outcome,
             failure,
-            makespan: cx.now.elapsed(),
+            makespan,
             cost: self.cost,
             utilisation: if leased > Duration::ZERO { (held / leased).min(1.0) } else { 0.0 },
             bill: self.lines,
