@@ -22,6 +22,7 @@
 //! ```
 
 mod block;
+pub mod calibrate;
 mod campaign;
 mod crashes;
 mod drive;

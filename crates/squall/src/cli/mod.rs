@@ -1,6 +1,7 @@
 //! The command line. Each command is a module with its `Args` and a `run`.
 
 mod attempts;
+mod calibrate;
 mod campaign;
 mod completions;
 mod console;
@@ -55,6 +56,8 @@ enum Command {
     Inspect(inspect::Args),
     /// Write a synthetic workflow
     Generate(generate::Args),
+    /// Fit a platform's delays to recorded runs
+    Calibrate(calibrate::Args),
     /// List the schedulers and their options
     Schedulers(schedulers::Args),
     /// Write a commented starter scenario
@@ -74,6 +77,7 @@ impl Command {
             Self::Diff(args) => diff::run(&args),
             Self::Inspect(args) => inspect::run(&args, resolver),
             Self::Generate(args) => generate::run(&args, resolver),
+            Self::Calibrate(args) => calibrate::run(&args, resolver),
             Self::Schedulers(args) => schedulers::run(&args, resolver),
             Self::Init(args) => init::run(&args),
             Self::Schema => schema::run(),

@@ -1,0 +1,146 @@
+//! Fits a platform's delays to recorded runs, and measures the error on runs left out of the fit.
+
+mod collect;
+mod fit;
+mod platform_file;
+mod run;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use serde::Serialize;
+use squall_files::InputError;
+use squall_kernel::Duration;
+
+pub use self::collect::{Collected, collect};
+use self::fit::{fit, median, subsets};
+pub use self::run::{Machines, Run};
+pub use self::settings::{Setting, Settings};
+
+/// The runs are dealt into this many folds, each predicted by a fit on the others.
+const FOLDS: usize = 5;
+
+/// Fitted settings, and how well they predict.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Calibration {
+    /// The fit on all the runs.
+    pub settings: Settings,
+    /// The error over all the runs.
+    pub overall: Accuracy,
+    /// The error for each application, which is the folder that a run's file is in.
+    pub applications: IndexMap<String, Accuracy>,
+    /// Each run's makespans.
+    pub runs: Vec<Prediction>,
+    #[serde(skip)]
+    machine_sizes: BTreeSet<u32>,
+}
+
+/// Errors of the makespan, each `|simulated − recorded| / recorded`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Accuracy {
+    /// The number of runs.
+    pub runs: usize,
+    /// The median with no delays at all.
+    pub median_error_before: f64,
+    /// The median on the runs that the settings were fitted to. It flatters the fit.
+    pub median_error_fitted: f64,
+    /// The median when each run is left out of the fit; none if there is only one run in all.
+    pub median_error_held_out: Option<f64>,
+    /// The largest of those errors.
+    pub worst_error_held_out: Option<f64>,
+}
+
+/// One run's recorded and simulated makespans.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Prediction {
+    /// Its file.
+    pub file: String,
+    /// The name of that file's folder.
+    pub application: String,
+    /// As it really ran.
+    #[serde(rename = "recorded_s")]
+    pub recorded: Duration,
+    /// With no delays.
+    #[serde(rename = "before_s")]
+    pub before: Duration,
+    /// With the fit on all the runs.
+    #[serde(rename = "fitted_s")]
+    pub fitted: Duration,
+    /// With a fit that never saw this run.
+    #[serde(rename = "held_out_s")]
+    pub held_out: Option<Duration>,
+}
+
+/// Fits those of the `allowed` settings that the runs call for, and cross-validates that whole procedure.
+///
+/// `on_progress` hears the steps done and their total. The result does not depend on the number of threads.
+///
+/// # Panics
+///
+/// If there are no runs.
+pub fn calibrate(
+    runs: &[Run],
+    allowed: &[Setting],
+    on_progress: impl Fn(usize, usize) + Sync,
+) -> Result<Calibration, InputError> {
+    assert!(!runs.is_empty(), "calibration needs a run");
+    let folds = if runs.len() > 1 { FOLDS.min(runs.len()) } else { 0 };
+    let (done, steps) = (AtomicUsize::new(0), (folds + 1) * subsets(allowed).len());
+    let step = || on_progress(done.fetch_add(1, Ordering::Relaxed) + 1, steps);
+    // No run is in the fold past the last, so that fit sees them all.
+    let fits = (0..=folds).into_par_iter().map(|fold| {
+        let kept = runs.iter().enumerate().filter(|(index, _)| index.checked_rem(folds) != Some(fold));
+        fit(&kept.map(|(_, run)| run).collect::<Vec<_>>(), allowed, &step)
+    });
+    let fits: Vec<Settings> = fits.collect::<Result<_, _>>()?;
+
+    let predictions = runs.par_iter().enumerate().map(|(index, run)| {
+        Ok(Prediction {
+            file: run.path.display().to_string(),
+            application: folder_name(&run.path),
+            recorded: run.recorded,
+            before: run.simulate(Settings::default())?,
+            fitted: run.simulate(fits[folds])?,
+            held_out: index.checked_rem(folds).map(|fold| run.simulate(fits[fold])).transpose()?,
+        })
+    });
+    let predictions: Vec<Prediction> = predictions.collect::<Result<_, InputError>>()?;
+    let mut groups = IndexMap::<_, Vec<_>>::new();
+    for prediction in &predictions {
+        groups.entry(prediction.application.clone()).or_default().push(prediction);
+    }
+    Ok(Calibration {
+        settings: fits[folds],
+        overall: Accuracy::of(&predictions.iter().collect::<Vec<_>>()),
+        applications: groups.into_iter().map(|(name, group)| (name, Accuracy::of(&group))).collect(),
+        machine_sizes: runs.iter().flat_map(|run| &run.machines).copied().collect(),
+        runs: predictions,
+    })
+}
+
+/// Files name their workflows too erratically to group by: `workflow-test`, or a name with the date in it.
+fn folder_name(file: &Path) -> String {
+    let folder = file.with_file_name(".").canonicalize().unwrap_or_else(|_| file.with_file_name(""));
+    folder.file_name().map_or_else(|| "runs".into(), |name| name.to_string_lossy().into_owned())
+}
+
+impl Accuracy {
+    fn of(runs: &[&Prediction]) -> Self {
+        let errors = |simulated: fn(&Prediction) -> Option<Duration>| {
+            runs.iter().filter_map(move |run| Some((simulated(run)? / run.recorded - 1.0).abs()))
+        };
+        Self {
+            runs: runs.len(),
+            median_error_before: median(errors(|run| Some(run.before))).unwrap_or_default(),
+            median_error_fitted: median(errors(|run| Some(run.fitted))).unwrap_or_default(),
+            median_error_held_out: median(errors(|run| run.held_out)),
+            worst_error_held_out: errors(|run| run.held_out).reduce(f64::max),
+        }
+    }
+}
