@@ -19,6 +19,9 @@ use squall_workflow::{TaskTable, Workflow};
 use self::actors::{Judge, RecordedScheduler, RecordedWorkload};
 use self::tape::Tape;
 
+/// The kinds of record that make up most of a trace, and that the first pass does not need.
+const BULKY_KINDS: &[&str] = &["flow", "stored", "end", "start", "queue", "decision", "evicted"];
+
 /// What a replay found.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Replay {
@@ -43,7 +46,10 @@ pub enum Verdict {
     /// The engine and the trace disagree.
     Mismatch(Box<Mismatch>),
     /// Real commands ran, and no simulation repeats their times.
-    RealExecution,
+    RealExecution {
+        /// Whether the trace reaches the end of its run.
+        complete: bool,
+    },
 }
 
 /// The first record that the engine does not give again.
@@ -80,13 +86,15 @@ pub fn replay(path: impl AsRef<Path>) -> Result<Replay, InputError> {
 
 /// Like [`replay`], for a trace that `open` can give more than once.
 pub fn replay_from(open: impl Fn() -> Result<TraceReader, InputError>) -> Result<Replay, InputError> {
-    let mut first_pass = open()?.trusting_derived_records();
+    let mut first_pass = open()?.trusting_derived_records().skipping(BULKY_KINDS);
     let Header { real, one_dag, setup, .. } = first_pass.header().clone();
+    if real {
+        let mut reader = open()?;
+        reader.try_for_each(|record| record.map(drop))?;
+        return Ok(Replay { records_confirmed: 0, verdict: Verdict::RealExecution { complete: reader.is_complete() } });
+    }
     let (mut faults, tasks) = gather(&mut first_pass, one_dag)?;
     let one_dag = tasks.is_some();
-    if real {
-        return Ok(Replay { records_confirmed: 0, verdict: Verdict::RealExecution });
-    }
     let workflow = Workflow::new(tasks.unwrap_or_default())
         .map_err(|cycle| first_pass.damaged(cycle.names.join(" -> ") + " is a cycle"))?;
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use squall_kernel::{Duration, Rate};
-use squall_platform::{Platform, VmType};
+use squall_platform::{Machine, Platform, VmType};
 
 use crate::setup::Setup;
 
@@ -11,6 +11,7 @@ pub(super) const FORMAT_NAME: &str = "squall-trace";
 pub const FORMAT_VERSION: u32 = 1;
 /// The most cores of one VM, since each takes memory in whatever reads the trace.
 const MAX_CORES: u32 = 1 << 20;
+const MAX_FLEET_CORES: u64 = 1 << 24;
 
 /// What a trace says about its run as a whole. In the file it follows the format's name and version.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,10 +44,12 @@ impl Header {
     pub(super) fn impossible_part(&self) -> Option<&'static str> {
         let Setup { platform, fleet, rules } = &self.setup;
         let attacks_hold = rules.attacks.is_none_or(|it| it.verify_rate > Rate::ZERO && it.rate.per_second() >= 0.0);
+        let cores_of = |machine: &Machine| Some(u64::from(platform.vm_types.get(machine.vm_type)?.cores));
+        let fleet_cores: Option<u64> = fleet.iter().map(cores_of).sum();
         let parts = [
             ("a VM type", platform.vm_types.iter().chain([&platform.engine_node]).all(vm_type_holds)),
             ("the platform", platform_holds(platform)),
-            ("the fleet", fleet.iter().all(|machine| platform.vm_types.get(machine.vm_type).is_some())),
+            ("the fleet", fleet_cores.is_some_and(|cores| cores <= MAX_FLEET_CORES)),
             ("the rules", attacks_hold && rules.detection >= Duration::ZERO && rules.memory_growth >= 1.0),
         ];
         parts.into_iter().find(|(_, holds)| !holds).map(|(part, _)| part)

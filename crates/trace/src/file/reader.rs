@@ -26,6 +26,7 @@ pub struct TraceReader {
     references: References,
     /// Tasks that wait for a parent to appear, and the record after them, with their lines.
     held: VecDeque<(usize, Record)>,
+    skipped_kinds: &'static [&'static str],
     line: usize,
     complete: bool,
     over: bool,
@@ -42,13 +43,27 @@ impl TraceReader {
         let mut lines = Lines { path: path.into(), stream, bytes: Vec::new(), number: 0 };
         let header = lines.read_header()?;
         let references = References::new(&header.setup);
-        Ok(Self { line: lines.number, lines, header, references, held: VecDeque::new(), complete: false, over: false })
+        Ok(Self {
+            line: lines.number,
+            lines,
+            header,
+            references,
+            held: VecDeque::new(),
+            skipped_kinds: &[],
+            complete: false,
+            over: false,
+        })
     }
 
     /// Vouches only for the records that a run is [given](Record::is_given), for a replay, which judges the rest.
     pub fn trusting_derived_records(mut self) -> Self {
         self.references.trusts_derived = true;
         self
+    }
+
+    /// Passes over records of these kinds without parsing them, which suits a reader that trusts derived records.
+    pub fn skipping(self, kinds: &'static [&'static str]) -> Self {
+        Self { skipped_kinds: kinds, ..self }
     }
 
     /// What the trace says about its run.
@@ -72,8 +87,15 @@ impl TraceReader {
     }
 
     fn read_record(&mut self) -> Result<Option<Record>, InputError> {
-        if !self.lines.advance()? {
-            return Ok(None);
+        loop {
+            if !self.lines.advance()? {
+                return Ok(None);
+            }
+            let kind = self.lines.bytes.split(|&byte| byte == b'"').nth(1);
+            if !self.skipped_kinds.iter().any(|skipped| kind == Some(skipped.as_bytes())) {
+                break;
+            }
+            self.references.count_record();
         }
         let record = match self.lines.parse() {
             Err(_) if self.lines.is_cut() && !self.complete => return Ok(None),

@@ -61,8 +61,12 @@ impl References {
         self.graph.missing_parent().is_some()
     }
 
-    pub(crate) fn admit(&mut self, record: &Record) -> Verdict {
+    pub(super) fn count_record(&mut self) {
         self.most_vms += 1;
+    }
+
+    pub(crate) fn admit(&mut self, record: &Record) -> Verdict {
+        self.count_record();
         if let Some(parent) = self.graph.missing_parent().filter(|_| !matches!(record, Record::Task(_))) {
             return Err(format!("an earlier task waits for task {parent}, but there is none"));
         }

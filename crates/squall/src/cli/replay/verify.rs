@@ -38,9 +38,11 @@ pub(super) fn run(path: &Path, json: bool) -> Result<(), Failure> {
             format!("The replay confirms all {records} of this {} run.\n\n{figures}", printable(&header.scheduler))
         }
         Verdict::Incomplete => format!("The trace is incomplete. The replay confirms {records}, as far as it goes.\n"),
-        Verdict::RealExecution => "This is the trace of a real execution, whose times no replay can confirm.\n\
-             --at, --why, --critical-path, --set and the exports all work on it.\n"
-            .into(),
+        Verdict::RealExecution { complete } => format!(
+            "This is the {}trace of a real execution, whose times no replay can confirm.\n\
+             --at, --why, --critical-path, --set and the exports all work on it.\n",
+            if *complete { "" } else { "incomplete " }
+        ),
     };
     if json { Ok(()) } else { Ok(console::print(text)?) }
 }
