@@ -84,13 +84,23 @@ impl Platforms {
     }
 
     pub(crate) fn load(&self, spec: &PlatformSpec, document: &Document) -> Result<LoadedPlatform, InputError> {
-        self.build(spec, Home::Scenario(document))
+        self.build(Platform::new([]), spec, Home::Scenario(document))
     }
 
-    fn build(&self, spec: &PlatformSpec, home: Home<'_>) -> Result<LoadedPlatform, InputError> {
+    /// Like [`load`](Self::load), where keys that name no base change `platform`.
+    pub(crate) fn change(
+        &self,
+        platform: Platform,
+        spec: &PlatformSpec,
+        document: &Document,
+    ) -> Result<Platform, InputError> {
+        Ok(self.build(platform, spec, Home::Scenario(document))?.platform)
+    }
+
+    fn build(&self, start: Platform, spec: &PlatformSpec, home: Home<'_>) -> Result<LoadedPlatform, InputError> {
         let LoadedPlatform { platform, mut files } = match spec.base.as_deref().or(spec.classic.map(|_| "classic")) {
             Some(base) => self.base(base, home)?,
-            None => LoadedPlatform { platform: Platform::new([]), files: Vec::new() },
+            None => LoadedPlatform { platform: start, files: Vec::new() },
         };
         let mut platform = spec.apply_settings(platform);
         let mut types = std::mem::take(&mut platform.vm_types).into_vec();
@@ -125,7 +135,7 @@ impl Platforms {
                 }
                 None => home.read(&["base"], &path)?,
             };
-            let mut loaded = self.build(&parse(&source)?, Home::File(&source, depth))?;
+            let mut loaded = self.build(Platform::new([]), &parse(&source)?, Home::File(&source, depth))?;
             loaded.files.extend(built_in.is_none().then_some(source.path));
             Ok(loaded)
         };

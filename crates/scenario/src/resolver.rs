@@ -16,7 +16,7 @@ use crate::fit;
 use crate::platforms::{DEFAULT_PLATFORM, LoadedPlatform, Platforms};
 use crate::scenario::Scenario;
 use crate::scheduler::{DEFAULT_DYNAMIC_SCHEDULER, DEFAULT_SCHEDULER, SchedulerChoice};
-use crate::spec::{Deadline, FailuresSpec, FleetSpec, Form, Refusal, ScenarioSpec};
+use crate::spec::{Deadline, FailuresSpec, FleetSpec, Form, PlatformSpec, Refusal, ScenarioSpec};
 use crate::workflows::{LoadedWorkflow, Workflows};
 use crate::workload::{Entry, WorkloadKind};
 
@@ -90,9 +90,11 @@ impl Resolver {
     }
 
     /// What a run is subject to, whatever it runs and whoever schedules it.
-    pub fn conditions(&self, document: &Document) -> Result<Conditions, InputError> {
+    ///
+    /// The document's platform keys change `platform`, unless they name another base.
+    pub fn conditions(&self, platform: &Platform, document: &Document) -> Result<Conditions, InputError> {
         let refuse = |refusal| document.refuse(refusal);
-        let platform = document.parse("platform")?.unwrap_or(Form::Short(String::from(DEFAULT_PLATFORM)));
+        let changes: Option<Form<String, PlatformSpec>> = document.parse("platform")?;
         let failures: FailuresSpec = document.parse("failures")?.unwrap_or_default();
         let deadline = match document.parse("deadline")? {
             Some(Deadline::Times(_)) => {
@@ -103,7 +105,11 @@ impl Resolver {
             None => None,
         };
         Ok(Conditions {
-            platform: self.platforms.load(&platform.into_long(), document)?.platform,
+            platform: self.platforms.change(
+                platform.clone(),
+                &changes.map(Form::into_long).unwrap_or_default(),
+                document,
+            )?,
             rules: Rules { deadline, ..failures.rules().map_err(refuse)? },
             faults: failures.model().map_err(refuse)?,
             seed: document.parse("seed")?.unwrap_or(DEFAULT_SEED),

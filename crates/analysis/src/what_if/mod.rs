@@ -4,12 +4,12 @@ mod luck;
 mod placements;
 mod workload;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, json};
 use squall_failure::{Faults, NoFaults};
 use squall_files::InputError;
 use squall_kernel::Streams;
 use squall_platform::{Machine, Platform, VmTypeId};
-use squall_scenario::{Conditions, Document, Resolver, platform_to_value};
+use squall_scenario::{Conditions, Document, Resolver};
 use squall_trace::{Header, RunLog, Setup, Sink};
 use squall_wms::{Run, RunError, RunResult};
 use squall_workflow::{NewTask, TaskTable, Workflow};
@@ -41,10 +41,10 @@ pub struct WhatIf {
 pub fn what_if(header: &Header, log: &RunLog, settings: &[String]) -> Result<WhatIf, InputError> {
     let resolver = Resolver::default();
     let mut document = document(header)?;
-    let before = resolver.conditions(&document)?;
+    let before = resolver.conditions(&log.setup.platform, &document)?;
     settings.iter().try_for_each(|setting| document.apply(setting))?;
     refuse_other_keys(&document)?;
-    let Conditions { platform, mut rules, faults, seed } = resolver.conditions(&document)?;
+    let Conditions { platform, mut rules, faults, seed } = resolver.conditions(&log.setup.platform, &document)?;
     if !settings.iter().any(|setting| setting.starts_with("deadline")) {
         rules.deadline = log.setup.rules.deadline;
     }
@@ -68,14 +68,10 @@ pub fn what_if(header: &Header, log: &RunLog, settings: &[String]) -> Result<Wha
     Ok(WhatIf { result, log: new_log, unplaced: placements.unplaced })
 }
 
-/// The changeable keys, as the trace has them. The deadline is left out, since a multiple must not be worked out anew.
+/// The keys that settings start from. The platform and the deadline are taken from the setup, where they are resolved.
 fn document(header: &Header) -> Result<Document, InputError> {
-    let mut keys = Map::new();
-    keys.insert("platform".into(), platform_to_value(&header.setup.platform));
-    keys.extend(
-        ["failures", "seed"].into_iter().filter_map(|key| Some((key.into(), header.scenario.get(key)?.clone()))),
-    );
-    Document::from_value(Value::Object(keys), ".")
+    let recorded = |key: &str| header.scenario.get(key);
+    Document::from_value(json!({"platform": {}, "failures": recorded("failures"), "seed": recorded("seed")}), ".")
 }
 
 fn refuse_other_keys(document: &Document) -> Result<(), InputError> {
