@@ -37,6 +37,8 @@ pub(crate) struct Wait {
     pub(crate) trigger: Trigger,
     /// The attempt that it comes after on a critical path. That one ended first.
     pub(crate) after: Option<AttemptId>,
+    /// When its task was ready and its last dependency had ended.
+    pub(crate) since: Time,
     /// When it lacked nothing but a place to run.
     pub(crate) ready: Time,
     /// The pushed copy that it waited for, from the last leg to the first.
@@ -52,8 +54,9 @@ impl Wait {
         let after = dependency.map(|(_, id)| id);
         let asked = if attempt.origin == Origin::Scheduler { Time::ZERO } else { attempt.queued };
         let submitted = log.progress[attempt.task].submitted.unwrap_or_default();
-        let ready = after.map_or(Time::ZERO, ended).max(submitted).max(asked).min(start);
-        let wait = |trigger, after| Self { trigger, after, ready, push: Vec::new() };
+        let since = after.map_or(Time::ZERO, ended).max(submitted).min(start);
+        let ready = since.max(asked).min(start);
+        let wait = |trigger, after| Self { trigger, after, since, ready, push: Vec::new() };
 
         if ready == start {
             let late_arrival = after.is_none_or(|id| ended(id) < submitted) && submitted == start;
@@ -66,7 +69,7 @@ impl Wait {
         if let Some(first) = push.last() {
             let producer = log.tasks.producer(log.flows[first.flow].file);
             let after = self::dependency(log, attempt, producer.as_slice()).map(|(_, id)| id);
-            return Self { trigger: Trigger::Input, after, ready: start, push };
+            return Self { trigger: Trigger::Input, after, since, ready: start, push };
         }
         blocker(log, attempt, start).map_or(wait(Trigger::Scheduler, after), |id| wait(Trigger::Cores, Some(id)))
     }

@@ -6,7 +6,7 @@ use squall_platform::{Route, VmId};
 use squall_trace::{Attempt, AttemptId, AttemptOutcome, Flow, Origin, RunLog};
 use squall_workflow::TaskId;
 
-use crate::cause::Parts;
+use crate::cause::{Cause, Parts};
 use crate::rates::{LinkTime, Window, bottlenecks, time_by_link};
 use crate::wait::{Trigger, Wait, delivers_to, milestones};
 
@@ -72,7 +72,7 @@ pub struct StartStory {
     pub waited_for: Trigger,
     /// The task whose attempt that was, if it was one.
     pub behind: Option<String>,
-    /// Its wait for a place to run, by cause.
+    /// Its wait since its last parent or earlier attempt ended, by cause.
     #[serde(rename = "wait_s")]
     pub wait: Parts,
 }
@@ -177,9 +177,10 @@ fn story(log: &RunLog, id: AttemptId, attempt: &Attempt) -> AttemptStory {
 
 fn start_story(log: &RunLog, id: AttemptId, at: Time) -> StartStory {
     let wait = Wait::of(log, id, at);
-    let mut now = wait.ready;
+    let pushed_since = wait.push.last().map_or(at, |first| first.from.max(wait.since));
+    let mut now = wait.since;
     let stretch = |(until, cause): (Time, _)| {
-        let until = until.clamp(now, at);
+        let until = until.clamp(now, pushed_since);
         (cause, until - std::mem::replace(&mut now, until))
     };
     let is_attempt = !matches!(wait.trigger, Trigger::Arrival | Trigger::Boot | Trigger::Scheduler);
@@ -187,7 +188,11 @@ fn start_story(log: &RunLog, id: AttemptId, at: Time) -> StartStory {
         at,
         waited_for: wait.trigger,
         behind: wait.after.filter(|_| is_attempt).map(|other| log.tasks.name(log.attempts[other].task).into()),
-        wait: milestones(log, &log.attempts[id]).into_iter().map(stretch).collect(),
+        wait: milestones(log, &log.attempts[id])
+            .into_iter()
+            .map(stretch)
+            .chain([(Cause::Network, at - pushed_since)])
+            .collect(),
     }
 }
 

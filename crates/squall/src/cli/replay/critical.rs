@@ -10,16 +10,20 @@ use super::{ROWS_SHOWN, list, paragraphs};
 use crate::cli::summary::counted;
 
 const LINKS_SHOWN: usize = 5;
+/// A part below this share of the path is left out of the text.
+const LEAST_SHARE: f64 = 1e-4;
 
 pub(super) fn text(path: &CriticalPath) -> String {
     let row = |name: String, time: Duration| [name, time.to_string(), percent(time / path.length)];
+    let matters = |time: Duration| time > path.length * LEAST_SHARE;
     let mut causes = Vec::new();
-    for (cause, time) in path.parts.iter().filter(|&(_, time)| time > Duration::ZERO) {
+    for (cause, time) in path.parts.iter().filter(|&(_, time)| matters(time)) {
         causes.push(row(cause.name().into(), time));
-        let behind = path.queueing_behind.iter().filter(|&(_, time)| cause == Cause::Queueing && time > Duration::ZERO);
+        let behind = path.queueing_behind.iter().filter(|&(_, time)| cause == Cause::Queueing && matters(time));
         causes.extend(behind.map(|(activity, time)| row(format!("  behind {}", activity.name()), time)));
     }
-    let links = path.bottlenecks.iter().take(LINKS_SHOWN).map(|it| row(it.link.to_string(), it.time));
+    let shown = path.bottlenecks.partition_point(|it| matters(it.time)).min(LINKS_SHOWN);
+    let links = path.bottlenecks[..shown].iter().map(|it| row(it.link.to_string(), it.time));
     paragraphs([
         format!("The critical path is {} long, through {}.\n", path.length, counted(path.steps.len(), "attempt")),
         list(["cause", "time", "share"], causes.into_iter()),

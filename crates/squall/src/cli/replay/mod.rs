@@ -171,6 +171,10 @@ fn export(args: &Args, header: &Header, log: &RunLog) -> Result<(), Failure> {
         squall_analysis::write_chrome_trace(log, &mut *file).map_err(|cause| file.error(cause))?;
     }
     if let Some(file) = &mut wfformat {
+        if log.tasks.task_count() == 0 {
+            let message = "the trace has no task, and WfFormat needs one\nhelp: record the run again, to its end";
+            return Err(InputError::new(&args.trace, message).into());
+        }
         let name = args.trace.file_prefix().unwrap_or_default().to_string_lossy();
         console::warn(
             squall_analysis::write_wfformat(header, log, &name, &mut *file).map_err(|cause| file.error(cause))?,
