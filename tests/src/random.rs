@@ -82,7 +82,9 @@ impl Dice {
             fleet = counts.iter().enumerate().map(|(place, &count)| (format!("v{place}"), count)).collect();
             fleet["spot"] = self.maybe(0.5, |dice| dice.pick(&[json!(true), json!({"v0": 1})])).into();
             fleet = present(fleet);
-            platform["hosts"] = self.maybe(0.15, |dice| counts.iter().sum::<u32>() + dice.count(1, 3)).into();
+            // A spot VM may need a second host, for the on-demand VM that stands in for it.
+            let needed = (counts.iter().sum::<u32>() + 1) * if fleet.get("spot").is_some() { 2 } else { 1 };
+            platform["hosts"] = self.maybe(0.15, |dice| needed + dice.count(0, 1)).into();
         }
         let deadline = self.maybe(if scheduler.traits.needs_deadline { 1.0 } else { 0.3 }, |it| it.amount(1, 4, "x"));
         present(json!({

@@ -1,0 +1,192 @@
+//! `replay` and `diff`, on a run worked out by hand.
+//!
+//! The VMs boot until 5 s. On VM 0, `a` reads 1 GB at 100 MB/s until 15 s, computes until 25 s and writes 400 MB at
+//! 200 MB/s until 27 s. On VM 1, `b` copies that through a switch of 50 MB/s until 35 s and computes until 55 s. `c`
+//! has been ready since 27 s, and follows until 62 s. Each VM costs a cent a second.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use squall_tests::Sandbox;
+
+const SCENARIO: &str = "
+workflow:
+  inputs: {in: 1GB}
+  tasks:
+    - {id: a, runtime: 10s, inputs: [in], outputs: {x: 400MB}}
+    - {id: b, runtime: 20s, inputs: [x]}
+    - {id: c, runtime: 7s, after: [a]}
+platform:
+  vm_types: {one: {cores: 1, price: 36/h, boot: 5s, nic: 100MB/s, ebs: 100MB/s, nvme: {write: 200MB/s}}}
+  switch: 50MB/s
+fleet: {one: 2}
+scheduler: {plan: plan.json}";
+const PLAN: &str = r#"[{"vm": 0, "core": 0, "tasks": ["a"]}, {"vm": 1, "core": 0, "tasks": ["b", "c"]}]"#;
+/// `b` loses 18 s, which is noticed at 48 s. A new VM boots until 53 s, and `b` and `c` take it until 88 s.
+const CRASH: &str = "--set=failures={crashes: [{host: 1, at: 45s}], detection: 3s}";
+
+/// A folder that holds nothing but the run's `trace.jsonl`.
+fn recorded(settings: &[&str]) -> Sandbox {
+    let sandbox = Sandbox::default();
+    sandbox.write("s.yaml", SCENARIO).write("plan.json", PLAN).simulate(&[&["s.yaml"], settings].concat());
+    ["s.yaml", "plan.json"].iter().for_each(|name| fs::remove_file(sandbox.path(name)).unwrap());
+    sandbox
+}
+
+fn answer(sandbox: &Sandbox, question: &[&str]) -> Value {
+    sandbox.squall([&["replay", "trace.jsonl", "--json"], question].concat()).json()
+}
+
+/// The entries of a map of numbers that are not zero.
+fn nonzero(map: &Value) -> Value {
+    map.as_object().unwrap().clone().into_iter().filter(|(_, value)| *value != 0.0).collect()
+}
+
+#[track_caller]
+fn assert_says(sandbox: &Sandbox, args: &[&str], phrases: &[&str]) {
+    let text = sandbox.squall(args).success().split_whitespace().collect::<Vec<_>>().join(" ");
+    phrases.iter().for_each(|phrase| assert!(text.contains(phrase), "`{phrase}` is not in: {text}"));
+}
+
+#[test]
+fn a_replay_confirms_the_run_and_shows_the_first_mismatch() {
+    let sandbox = recorded(&[CRASH]);
+    let replay = answer(&sandbox, &[]);
+    assert_eq!((&replay["verdict"], &replay["result"]["makespan_s"]), (&json!("confirmed"), &json!(88.0)));
+
+    let text = sandbox.read("trace.jsonl");
+    let line = text.lines().position(|line| line.contains("\"at\":35.0")).unwrap() + 1;
+    let forged =
+        sandbox.write("forged.jsonl", text.replace("\"at\":35.0", "\"at\":34.0")).squall(["replay", "forged.jsonl"]);
+    assert_eq!(forged.status, Some(1));
+    for phrase in
+        [&format!("forged.jsonl:{line}\n"), "recorded: {\"flow\":{\"at\":34.0", "replayed: {\"flow\":{\"at\":35.0"]
+    {
+        assert!(forged.stderr.contains(phrase), "{}", forged.stderr);
+    }
+}
+
+#[test]
+fn the_critical_path_follows_cores_as_well_as_parents() {
+    let sandbox = recorded(&[]);
+    let path = &answer(&sandbox, &["--critical-path"])["critical_path"];
+    assert_eq!(
+        nonzero(&path["parts_s"]),
+        json!({"compute": 17.0, "nvme": 2.0, "ebs": 10.0, "queueing": 28.0, "boot": 5.0})
+    );
+    assert_eq!(nonzero(&path["queueing_behind_s"]), json!({"compute": 20.0, "network": 8.0}));
+    let phrases = ["62 s long, through 3 attempts", "the switch 8 s", "c 1 a free core 55 s 62 s compute 7 s"];
+    assert_says(&sandbox, &["replay", "trace.jsonl", "--critical-path"], &phrases);
+
+    let parts = nonzero(&answer(&recorded(&[CRASH]), &["--critical-path"])["critical_path"]["parts_s"]);
+    assert_eq!(
+        parts,
+        json!({"compute": 17.0, "nvme": 2.0, "ebs": 10.0, "queueing": 28.0, "boot": 10.0, "rework": 21.0})
+    );
+}
+
+#[test]
+fn a_pushed_input_is_on_the_critical_path_before_its_reader_starts() {
+    let sandbox = recorded(&["--set=platform.staging=push"]);
+    let parts = nonzero(&answer(&sandbox, &["--critical-path"])["critical_path"]["queueing_behind_s"]);
+    assert_eq!(parts, json!({"compute": 20.0, "network": 8.0}));
+    let phrases = ["at 35 s, when the output of a reached its VM", "Waited 8 s: network 8 s"];
+    assert_says(&sandbox, &["replay", "trace.jsonl", "--why=b"], &phrases);
+}
+
+#[test]
+fn a_moment_shows_what_runs_waits_moves_and_lies_where() {
+    let phrases = [
+        "At 30 s: 1 done, 1 running, 1 waiting; 1 flow",
+        "b 1 0 read 27 s",
+        "c cores, memory or its turn on VM 1",
+        "x 400 MB VM 0 to VM 1 b 50 MB/s the switch",
+        "the store 1 1 GB in VM 0 1 400 MB x",
+    ];
+    let sandbox = recorded(&[CRASH]);
+    assert_says(&sandbox, &["replay", "trace.jsonl", "--at=30s"], &phrases);
+    assert_says(&sandbox, &["replay", "trace.jsonl", "--at=50s"], &["2 one 2 booting", "b VM 2 to come up"]);
+    assert_says(&sandbox, &["replay", "trace.jsonl", "--at=10s"], &["b its parent a", "100 MB/s EBS read of VM 0"]);
+}
+
+#[test]
+fn why_tells_a_tasks_waits_failures_and_bottlenecks() {
+    let sandbox = recorded(&[CRASH]);
+    let phrases = [
+        "Ready at 27 s; its last parent was a",
+        "Attempt 1 on VM 1: crashed Started at 27 s, when its parent a ended",
+        "x 400 MB VM 0 to VM 1 8 s 8 s the switch",
+        "on VM 2, a retry: completed Started at 53 s, when its VM had booted Waited 8 s: boot 5 s, rework 3 s",
+        "Ran 28 s: read 8 s, compute 20 s",
+    ];
+    assert_says(&sandbox, &["replay", "trace.jsonl", "--why=b"], &phrases);
+    assert_says(&sandbox, &["replay", "trace.jsonl", "--why=#2"], &["at 81 s, when b made room"]);
+    sandbox.squall(["replay", "trace.jsonl", "--why=z"]).refused(&["no task `z`"]);
+}
+
+#[test]
+fn what_if_changes_the_platform_or_the_failures_and_nothing_else() {
+    let sandbox = recorded(&[CRASH]);
+    let makespan = |setting| answer(&sandbox, &["--set", setting])["what_if"]["makespan_s"].as_f64().unwrap();
+    assert_eq!(makespan("failures.crashes=none"), 62.0);
+    assert_eq!(makespan("failures.detection=0s"), 85.0);
+    // The NIC now limits each copy to 4 s, but the crash at 45 s still hits `b`.
+    assert_eq!(makespan("platform.switch=1GB/s"), 84.0);
+    // `b` ends at 45 s, just in time, and `c` is lost at its start. It runs again from 48 s to 55 s.
+    assert_eq!(makespan("platform.every_type={boot: 0s, ebs: 200MB/s}"), 55.0);
+    assert_eq!(answer(&sandbox, &["--set=deadline=1min"])["what_if"]["outcome"], "late");
+    assert_says(
+        &sandbox,
+        &["replay", "trace.jsonl", "--set=failures=null"],
+        &["makespan 88 s 62 s -26 s", "rework 21 s 0 s"],
+    );
+    sandbox.squall(["replay", "trace.jsonl", "--set=scheduler=peft"]).refused(&["`scheduler` cannot change"]);
+    sandbox.squall(["replay", "trace.jsonl", "--set=platform=aws-m5d"]).refused(&["VM type `one`"]);
+}
+
+#[test]
+fn what_if_freezes_a_dynamic_schedulers_placements() {
+    // Greedy puts `b` on VM 0, beside its input, so a slower switch changes nothing.
+    let sandbox = recorded(&["--set=scheduler=greedy"]);
+    let what_if = &answer(&sandbox, &["--set=platform.switch=1MB/s"])["what_if"];
+    assert_eq!((&what_if["makespan_s"], &what_if["diff"]["tasks_moved"]), (&json!(47.0), &json!(0)));
+}
+
+#[test]
+fn a_diff_finds_the_first_decision_the_moves_and_the_causes() {
+    let sandbox = recorded(&[]);
+    sandbox.write("crash.jsonl", recorded(&[CRASH]).read("trace.jsonl"));
+    sandbox.write("heft.jsonl", recorded(&["--set=scheduler=heft"]).read("trace.jsonl"));
+    // The crashed run leases 88 + 45 + 40 s.
+    let phrases = ["made the same decisions", "2 tasks moved", "b 1 2 55 s 81 s +26 s", "cost $1.24 $1.73 +$0.4900"];
+    assert_says(&sandbox, &["diff", "trace.jsonl", "crash.jsonl"], &phrases);
+    let diff = sandbox.squall(["diff", "trace.jsonl", "heft.jsonl", "--json"]).json();
+    let parting = &diff["first_difference"];
+    assert_eq!(parting["number"], 1);
+    assert_eq!(
+        [&parting["a"]["decision"], &parting["b"]["decision"]],
+        ["assign b to VM 1, core 0", "assign b to VM 0, core 0"]
+    );
+}
+
+#[test]
+fn traces_that_are_cut_damaged_foreign_or_newer_are_told_apart() {
+    let sandbox = recorded(&[]);
+    let text = sandbox.read("trace.jsonl");
+    let with = |text: String, args: &[&str]| sandbox.write("t", text).squall([&["replay", "t"], args].concat());
+    let cut = || text[..text.find("\"at\":55.0").unwrap()].to_owned();
+    assert!(with(cut(), &[]).success().contains("The trace is incomplete"));
+    let partial = with(cut(), &["--critical-path", "--at=30s", "--why=b", "--json"]);
+    assert!(partial.stderr.contains("incomplete") && partial.json()["critical_path"]["length_s"] == 27.0);
+
+    let older = with(text.replace("\"engine_revision\":", "\"engine_revision\":99"), &[]);
+    assert!(older.success().contains("confirms all") && older.stderr.contains("comes from engine revision 99"));
+    let real = || text.replace("\"real\":false", "\"real\":true");
+    assert!(with(real(), &[]).success().contains("a real execution"));
+    assert!(with(real(), &["--critical-path"]).success().contains("62 s long"));
+
+    with(text.replace("\"version\":1", "\"version\":2"), &[]).refused(&["format version 2", "a newer Squall"]);
+    with(text.replacen("{\"lease\"", "{lease", 1), &[]).refused(&["damaged", "t:2:2"]);
+    with(SCENARIO.into(), &[]).refused(&["not a Squall trace"]);
+    with(text.clone(), &["--chrome=t"]).refused(&["would overwrite an input"]);
+}

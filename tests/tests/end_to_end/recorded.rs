@@ -1,0 +1,44 @@
+//! The runs in `traces/`, and the walk-through in `docs/debugging.md`.
+
+use std::{env, fs};
+
+use squall::analysis::{Verdict, replay};
+use squall_tests::{Sandbox, check_trace_file, files_in, root};
+
+#[test]
+fn the_recorded_runs_replay() {
+    for scenario in files_in(&root("traces"), ".yaml") {
+        let trace = scenario.with_extension("jsonl");
+        if env::var_os("SQUALL_RECORD").is_some() {
+            let args = ["simulate".as_ref(), &*scenario, "--trace".as_ref(), &trace];
+            Sandbox::default().squall(args).success();
+        }
+        check_trace_file(&trace);
+        let verdict = replay(&trace).unwrap().verdict;
+        assert!(
+            matches!(verdict, Verdict::Confirmed { .. }),
+            "{}: {verdict:?}\nIf the engine is meant to differ, raise ENGINE_REVISION and run \
+             `SQUALL_RECORD=1 cargo test -p squall-tests recorded`.",
+            trace.display()
+        );
+    }
+}
+
+/// In a `console` block, each `$ squall …` is run, and must print the lines that follow it, in order.
+#[test]
+fn the_walk_through_shows_what_the_commands_print() {
+    let sandbox = Sandbox::default();
+    sandbox.write("scenarios/cybershake.yaml", fs::read(root("scenarios/cybershake.yaml")).unwrap());
+    let page = fs::read_to_string(root("docs/debugging.md")).unwrap();
+    let blocks = page.split("```console\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+    let transcripts: Vec<_> = blocks.flat_map(|block| block.split("$ squall ").skip(1)).collect();
+    assert!(transcripts.len() > 4);
+    for transcript in transcripts {
+        let (command, shown) = transcript.split_once('\n').unwrap();
+        let finished = sandbox.squall(command.split(' '));
+        let mut printed = finished.success().lines();
+        for line in shown.lines().filter(|line| !["", "…"].contains(line)) {
+            assert!(printed.any(|other| other == line), "`{command}` does not print\n{line}\nbut\n{}", finished.stdout);
+        }
+    }
+}
