@@ -26,6 +26,10 @@ pub enum Metric {
     LostWork,
     /// What that lost work cost.
     LostCost,
+    /// The mean response time of a run's instances.
+    Response,
+    /// The instances that completed, over the makespan.
+    Throughput,
     /// The share of runs that end `completed`.
     SuccessRate,
     /// The share of runs that do not.
@@ -44,7 +48,7 @@ pub enum Metric {
 
 impl Metric {
     /// The metrics that each run has, in the order of their declaration.
-    pub const OF_A_RUN: [Self; 9] = [
+    pub const OF_A_RUN: [Self; 11] = [
         Self::Makespan,
         Self::Cost,
         Self::Slr,
@@ -54,6 +58,8 @@ impl Metric {
         Self::BytesBetweenVms,
         Self::LostWork,
         Self::LostCost,
+        Self::Response,
+        Self::Throughput,
     ];
 
     /// Its key in files, its name for people, and its unit.
@@ -68,6 +74,8 @@ impl Metric {
             Self::BytesBetweenVms => ("bytes_between_vms", "data between VMs", "GB"),
             Self::LostWork => ("lost_core_s", "lost work", "core s"),
             Self::LostCost => ("lost_usd", "lost cost", "USD"),
+            Self::Response => ("mean_response_s", "response time", "s"),
+            Self::Throughput => ("throughput_per_s", "throughput", "per hour"),
             Self::SuccessRate => ("success_rate", "success rate", "%"),
             Self::FailureRate => ("failure_rate", "failure rate", "%"),
             Self::CostPerSuccess => ("cost_per_success_usd", "cost per success", "USD"),
@@ -98,6 +106,7 @@ impl Metric {
     pub fn shown(self, value: f64) -> f64 {
         match self.words().2 {
             "%" => value * 100.0,
+            "per hour" => value * 3600.0,
             "GB" => value / 1e9,
             _ => value,
         }
@@ -123,6 +132,8 @@ pub(crate) struct Run {
     bytes: u64,
     lost_s: f64,
     lost_usd: f64,
+    response_s: Option<f64>,
+    throughput_per_s: Option<f64>,
 }
 
 impl From<RunResult> for Run {
@@ -133,6 +144,8 @@ impl From<RunResult> for Run {
             cost_usd: result.cost.amount(),
             utilisation: result.utilisation,
             bytes: result.bytes.between_vms.0,
+            response_s: result.mean_response.map(|response| response.seconds()),
+            throughput_per_s: result.throughput.map(|throughput| throughput.per_second()),
             lost_s: result.bill.iter().fold(0.0, |sum, line| sum + line.lost.seconds()),
             lost_usd: result.bill.iter().fold(0.0, |sum, line| sum + line.lost_cost.amount()),
         }
@@ -156,6 +169,8 @@ impl Run {
             Metric::Slr => self.end_s / yardsticks.longest_path_s?,
             Metric::Speedup => yardsticks.sequential_s? / self.end_s,
             Metric::Efficiency => yardsticks.sequential_s? / self.end_s / yardsticks.cores? as f64,
+            Metric::Response => self.response_s?,
+            Metric::Throughput => self.throughput_per_s?,
             Metric::Utilisation => self.utilisation,
             Metric::BytesBetweenVms => self.bytes as f64,
             _ => return None,

@@ -124,12 +124,6 @@ impl Mix {
         named(instance).or_else(|| named(instance.rsplit_once('-')?.0))
     }
 
-    /// Whether its runs depend on the trial.
-    pub fn is_random(&self) -> bool {
-        self.members.iter().any(|member| matches!(member.arrivals, Arrivals::Poisson { .. }))
-            || self.model.transitions.iter().any(|transition| transition.draws_random)
-    }
-
     /// The table of each DAG, and one with a task for each atomic transition. There, any runtime that is given is zero.
     pub fn task_kinds(&self) -> impl Iterator<Item = &TaskTable> {
         let dags = self.members.iter().filter_map(|member| match &member.process {

@@ -32,11 +32,6 @@ impl WorkloadKind {
         if let Self::Mix(mix) = self { Some(mix) } else { None }
     }
 
-    /// Whether trials differ even with no faults, because arrivals or a net's choices are drawn.
-    pub fn is_random(&self) -> bool {
-        self.mix().is_some_and(Mix::is_random)
-    }
-
     /// Tables that hold every kind of task. See [`Mix::task_kinds`].
     pub fn task_kinds(&self) -> Vec<&TaskTable> {
         match self {
@@ -67,16 +62,15 @@ impl Entry {
         own.unwrap_or_else(|| self.document.locate(&["workflow", "tasks"], ""))
     }
 
-    /// The net in its file, if that holds one.
+    /// The text of its file, if that holds a net.
+    pub(crate) fn net_source(&self) -> Result<Option<Source>, InputError> {
+        let read =
+            |path| self.document.workflow_source().map_or_else(|| Source::read(path), |text| Ok(Source::clone(text)));
+        Ok(self.spec.origin.file().map(read).transpose()?.filter(Net::is_in))
+    }
+
     pub(crate) fn net(&self) -> Result<Option<Net>, InputError> {
-        let source = match (self.spec.origin.file(), self.document.workflow_source()) {
-            (None, _) => return Ok(None),
-            (Some(_), Some(source)) => Source::clone(source),
-            (Some(path), None) => Source::read(path)?,
-        };
-        if !Net::is_in(&source) {
-            return Ok(None);
-        }
+        let Some(source) = self.net_source()? else { return Ok(None) };
         if !self.spec.transform.is_identity() || self.spec.read_options != Default::default() {
             let help = "help: a net takes only `file`, `name`, `params` and `arrivals`";
             return Err(self

@@ -24,6 +24,7 @@
 
 pub mod campaign;
 pub mod cli;
+pub mod real;
 
 pub use serde_json::json;
 pub use squall_files::InputError;
@@ -34,9 +35,9 @@ pub use squall_wms::{Outcome, RunResult};
 pub use squall_workflow::Workflow;
 // The layers below, whole.
 pub use {
-    squall_analysis as analysis, squall_failure as failure, squall_files as files, squall_kernel as kernel,
-    squall_platform as platform, squall_scenario as scenario, squall_schedulers as schedulers, squall_trace as trace,
-    squall_wms as wms, squall_workflow as workflow,
+    squall_analysis as analysis, squall_execute as execute, squall_failure as failure, squall_files as files,
+    squall_kernel as kernel, squall_petri as petri, squall_platform as platform, squall_scenario as scenario,
+    squall_schedulers as schedulers, squall_trace as trace, squall_wms as wms, squall_workflow as workflow,
 };
 
 /// Simulates trial 0 of a scenario file or a workflow file, with the built-in schedulers.

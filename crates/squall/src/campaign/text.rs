@@ -112,7 +112,8 @@ impl View<'_> {
             } else {
                 [Metric::Slr, Metric::Speedup, Metric::Efficiency, Metric::BytesBetweenVms]
             };
-            [Metric::Makespan].into_iter().chain([Metric::Cost].into_iter().chain(rest).filter(|&it| has(it))).collect()
+            let first = [Metric::Response, Metric::Throughput, Metric::Cost];
+            [Metric::Makespan].into_iter().chain(first.into_iter().chain(rest).filter(|&it| has(it))).collect()
         };
         let metrics: Vec<_> = self.campaign.settings().metrics.clone().unwrap_or_else(usual);
         let cell = |group: &Group, metric: Metric| {

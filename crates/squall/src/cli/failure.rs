@@ -11,6 +11,8 @@ pub(super) enum Failure {
     BadInput(String),
     #[error("{0}")]
     Other(String),
+    #[error("interrupted; the commands were stopped, and the outputs show how far they got")]
+    Interrupted,
 }
 
 impl Failure {
@@ -18,6 +20,7 @@ impl Failure {
         match self {
             Self::BadInput(_) => 2,
             Self::Other(_) => 1,
+            Self::Interrupted => super::INTERRUPTED,
         }
     }
 }

@@ -4,8 +4,9 @@ use serde::Serialize;
 use squall_kernel::Duration;
 use squall_report::{Table, percent, thousands};
 use squall_scenario::Resolver;
-use squall_workflow::{CategoryStats, Stats};
+use squall_workflow::{CategoryStats, Format, Stats, write_with};
 
+use super::inspect_net::{self, NetArgs};
 use super::scenario_args::ScenarioArgs;
 use super::summary::counted;
 use super::{Failure, console};
@@ -20,6 +21,11 @@ pub(super) struct Args {
     /// Print the figures as JSON
     #[arg(long)]
     json: bool,
+    /// Print the net or the DAG for Graphviz
+    #[arg(long, conflicts_with = "json")]
+    dot: bool,
+    #[command(flatten)]
+    net: NetArgs,
 }
 
 /// What `--json` prints.
@@ -34,8 +40,23 @@ struct Json<'a> {
 }
 
 pub(super) fn run(args: &Args, resolver: &Resolver) -> Result<(), Failure> {
-    let loaded = resolver.workflow(&args.scenario.document()?)?;
+    let document = args.scenario.document()?;
+    let loaded = match resolver.workflow(&document) {
+        Ok(loaded) => loaded,
+        Err(as_dag) => {
+            let net = resolver.net(&document)?.ok_or(as_dag)?;
+            return match args.dot {
+                true => Ok(console::print(net.to_dot())?),
+                false => inspect_net::run(&net, &args.net, resolver.conditions(&document)?.seed, args.json),
+            };
+        }
+    };
     console::warn(&loaded.repairs);
+    if args.dot {
+        return Ok(
+            console::stream(|out| write_with(&loaded.workflow, Format::Dot, &Default::default(), out)).map(drop)?
+        );
+    }
     let stats = Stats { edges: loaded.edges, ..squall_workflow::stats(&loaded.workflow) };
     let inferred_edges = loaded.workflow.edge_count() - loaded.edges;
     let format = loaded.format.map_or("generated".into(), |format| format.to_string());

@@ -6,20 +6,26 @@ mod campaign;
 mod completions;
 mod console;
 mod diff;
+mod execute;
 mod failure;
 mod generate;
 mod init;
 mod inspect;
+mod inspect_net;
+mod integral;
 mod outputs;
+mod recorder;
 mod replay;
 mod scenario_args;
 mod schedulers;
 mod schema;
 mod simulate;
 mod summary;
+mod task_log;
 mod workflow_output;
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use clap::{ArgAction, Parser, Subcommand};
 use squall_scenario::Resolver;
@@ -48,6 +54,8 @@ enum Command {
     Simulate(simulate::Args),
     /// Run a scenario many times, over its sweep and its trials, and compare the results
     Campaign(campaign::Args),
+    /// Really run the commands of a net or a DAG, on this machine
+    Execute(execute::Args),
     /// Confirm a trace, or explain its run: a moment, a task, the critical path, or "what if"
     Replay(replay::Args),
     /// Compare two traces: their decisions, their tasks, and their time and cost by cause
@@ -66,13 +74,17 @@ enum Command {
     Schema,
     /// Print a shell's completion script
     Completions(completions::Args),
+    /// One step of scenarios/integral.yaml
+    #[command(hide = true)]
+    IntegralStep { step: integral::Step },
 }
 
 impl Command {
-    fn run(self, resolver: &Resolver) -> Result<(), Failure> {
+    fn run(self, resolver: &Resolver, called_as: &Path) -> Result<(), Failure> {
         match self {
             Self::Simulate(args) => simulate::run(&args, resolver),
             Self::Campaign(args) => campaign::run(&args, resolver),
+            Self::Execute(args) => execute::run(&args, resolver, called_as),
             Self::Replay(args) => replay::run(&args),
             Self::Diff(args) => diff::run(&args),
             Self::Inspect(args) => inspect::run(&args, resolver),
@@ -82,11 +94,12 @@ impl Command {
             Self::Init(args) => init::run(&args),
             Self::Schema => schema::run(),
             Self::Completions(args) => completions::run(&args),
+            Self::IntegralStep { step } => integral::run(step),
         }
     }
 }
 
-/// Runs the `squall` command. `args` starts with the program's name.
+/// Runs the `squall` command. `args` starts with the program's name, by which `execute` may start it again.
 ///
 /// Returns the exit status: 0 if the command did its job, 2 for bad input, and 1 for anything else.
 /// It installs a Ctrl-C handler that ends the process.
@@ -96,14 +109,15 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
 
 /// Like [`main`], with schedulers of your own.
 pub fn main_with(registry: Registry, args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
-    let cli = match Cli::try_parse_from(args) {
+    let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
+    let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
         Err(usage) => return usage.print().map_or(1, |()| usage.exit_code() as u8),
     };
     start_logging(cli.verbose);
     // This fails only where the calling program has a handler of its own.
     let _ = ctrlc::set_handler(on_interrupt);
-    match cli.command.run(&Resolver::new(registry)) {
+    match cli.command.run(&Resolver::new(registry), args[0].as_ref()) {
         Ok(()) => 0,
         Err(failure) => {
             console::tell(format_args!("error: {failure}"));
@@ -113,6 +127,9 @@ pub fn main_with(registry: Registry, args: impl IntoIterator<Item = impl Into<Os
 }
 
 fn on_interrupt() {
+    if execute::ask_to_stop() {
+        return;
+    }
     let _no_more_files = squall_files::remove_unfinished_files();
     console::tell("interrupted; unfinished outputs were not written");
     std::process::exit(INTERRUPTED.into());

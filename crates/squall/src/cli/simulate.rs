@@ -7,10 +7,9 @@ use serde::Serialize;
 use squall_files::{AtomicFile, InputError, OutputError};
 use squall_kernel::Duration;
 use squall_scenario::{Prepared, Resolver, RunOptions};
-use squall_trace::{Record, Sink, TraceWriter};
-use squall_wms::{BoxedError, RunResult};
+use squall_wms::RunResult;
 
-use super::attempts::AttemptsFile;
+use super::recorder::{RecordArgs, Recorder};
 use super::scenario_args::ScenarioArgs;
 use super::{Failure, console, outputs, summary};
 
@@ -27,12 +26,8 @@ pub(super) struct Args {
     /// Also report the wall-clock time of loading, planning and simulating
     #[arg(long)]
     timings: bool,
-    /// Write a row for each attempt
-    #[arg(long, value_name = "CSV")]
-    attempts: Option<PathBuf>,
-    /// Write the trace, as JSON Lines; a name that ends in .gz is compressed
-    #[arg(long, value_name = "FILE")]
-    trace: Option<PathBuf>,
+    #[command(flatten)]
+    records: RecordArgs,
     /// Write the scheduler's plan, which `scheduler: {plan: FILE}` runs again
     #[arg(long, value_name = "FILE")]
     save_plan: Option<PathBuf>,
@@ -68,20 +63,21 @@ pub(super) fn run(args: &Args, resolver: &Resolver) -> Result<(), Failure> {
         let defaults: Vec<_> = scenario.defaults.iter().map(|(key, value)| format!("{key}: {value}")).collect();
         console::tell(format_args!("note: using the defaults {}", defaults.join(", ")));
     }
-    outputs::check([&args.attempts, &args.trace, &args.save_plan].into_iter().flatten(), &scenario.inputs)?;
+    outputs::check(args.records.files().chain(&args.save_plan), &scenario.inputs)?;
     let (prepared, plan_s) = timed(|| scenario.prepare())?;
     let plan_file = args.save_plan.as_ref().map(|path| plan_file(path, &prepared)).transpose()?;
 
-    let mut recorder = Recorder::create(args, &prepared)?;
-    let is_recording = recorder.attempts.is_some() || recorder.trace.is_some();
+    let mut recorder = Recorder::create(&args.records, prepared.scenario(), args.trial)?;
+    let is_recording = recorder.wants_records();
     let options = RunOptions { sink: is_recording.then_some(&mut recorder), ..RunOptions::trial(args.trial) };
     let (result, mut simulate_s) = timed(|| prepared.run_with(options))?;
     if args.timings && is_recording {
         (_, simulate_s) = timed(|| prepared.run(args.trial))?;
     }
-    recorder.finish()?;
+    let log = recorder.finish()?;
     plan_file.map(AtomicFile::commit).transpose()?;
-    Ok(print(args, &prepared, &result, args.timings.then_some(Timings { load_s, plan_s, simulate_s }))?)
+    print(args, &prepared, &result, args.timings.then_some(Timings { load_s, plan_s, simulate_s }))?;
+    Ok(log.map_or(Ok(()), |log| log.show(args.json))?)
 }
 
 fn timed<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<(T, f64), E> {
@@ -125,32 +121,4 @@ fn print(args: &Args, prepared: &Prepared, result: &RunResult, timings: Option<T
         text += &format!("\nWall clock: {load} ms to load, {plan} ms to plan, {simulate} ms to simulate\n");
     }
     console::print(text)
-}
-
-/// The outputs that are made from the run's records.
-struct Recorder {
-    attempts: Option<AttemptsFile>,
-    trace: Option<TraceWriter>,
-}
-
-impl Recorder {
-    fn create(args: &Args, prepared: &Prepared) -> Result<Self, OutputError> {
-        let trace = |path| TraceWriter::create(path, &prepared.scenario().trace_header(args.trial));
-        Ok(Self {
-            attempts: args.attempts.as_deref().map(AttemptsFile::create).transpose()?,
-            trace: args.trace.as_ref().map(trace).transpose()?,
-        })
-    }
-
-    fn finish(self) -> Result<(), OutputError> {
-        self.trace.map(TraceWriter::finish).transpose()?;
-        self.attempts.map_or(Ok(()), AttemptsFile::finish)
-    }
-}
-
-impl Sink for Recorder {
-    fn record(&mut self, record: Record) -> Result<(), BoxedError> {
-        self.attempts.iter_mut().try_for_each(|attempts| attempts.write(&record))?;
-        Ok(self.trace.iter_mut().try_for_each(|trace| trace.write(&record))?)
-    }
 }

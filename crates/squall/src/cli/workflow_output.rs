@@ -1,8 +1,10 @@
 //! The arguments of every command that writes a workflow.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use squall_files::{AtomicFile, OutputError};
+use squall_petri::net_from_dag;
 use squall_workflow::{Format, Workflow, WriteOptions, write_with};
 
 use super::console;
@@ -24,6 +26,8 @@ enum FormatName {
     Dot,
     /// The Standard Task Graph format
     Stg,
+    /// A Petri net that behaves as the DAG does, as YAML
+    Net,
 }
 
 #[derive(Clone, Debug, clap::Args)]
@@ -39,14 +43,17 @@ pub(super) struct WorkflowOutput {
 impl WorkflowOutput {
     /// Writes the workflow, and warns of what the format cannot hold.
     pub(super) fn write(&self, workflow: &Workflow, options: &WriteOptions<'_>) -> Result<(), OutputError> {
+        let write = |out: &mut dyn Write| match self.format {
+            Some(FormatName::Net) => out.write_all(net_from_dag(workflow).as_bytes()).map(|()| Vec::new()),
+            _ => write_with(workflow, self.format(), options, out),
+        };
         let losses = match &self.out {
             Some(path) => {
                 let mut file = AtomicFile::create(path)?;
-                let losses =
-                    write_with(workflow, self.format(), options, &mut file).map_err(|cause| file.error(cause))?;
+                let losses = write(&mut file).map_err(|cause| file.error(cause))?;
                 file.commit().map(|()| losses)?
             }
-            None => console::stream(|out| write_with(workflow, self.format(), options, out))?,
+            None => console::stream(write)?,
         };
         console::warn(losses);
         Ok(())
@@ -54,7 +61,7 @@ impl WorkflowOutput {
 
     pub(super) fn format(&self) -> Format {
         match self.format.or_else(|| self.out.as_deref().and_then(by_extension)).unwrap_or(FormatName::Yaml) {
-            FormatName::Yaml => Format::NativeYaml,
+            FormatName::Yaml | FormatName::Net => Format::NativeYaml,
             FormatName::Json => Format::NativeJson,
             FormatName::Wfformat => Format::WfFormat,
             FormatName::Dax => Format::Dax,
@@ -69,6 +76,7 @@ fn by_extension(path: &Path) -> Option<FormatName> {
     match path.to_string_lossy().to_lowercase().trim_end_matches(".gz").rsplit_once('.')?.1 {
         "xml" => Some(FormatName::Dax),
         "gv" => Some(FormatName::Dot),
+        "net" => None,
         extension => clap::ValueEnum::from_str(extension, false).ok(),
     }
 }

@@ -1,0 +1,149 @@
+//! `squall execute`
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{env, time};
+
+use serde::Serialize;
+use squall_execute::{LocalPool, OWN_PROGRAM};
+use squall_files::printable;
+use squall_kernel::{Duration, IdVec, Quantity};
+use squall_report::Table;
+use squall_scenario::{MAX_VMS, Resolver, RunOptions, Scenario, ScenarioError};
+use squall_trace::{AttemptEnd, Record, Sink};
+use squall_wms::{BoxedError, RunError, RunResult};
+use squall_workflow::TaskId;
+
+use super::recorder::{RecordArgs, Recorder};
+use super::scenario_args::ScenarioArgs;
+use super::{Failure, console, outputs, summary};
+
+/// Whether commands are running, and have not been asked to stop.
+static CAN_STOP: AtomicBool = AtomicBool::new(false);
+static MUST_STOP: AtomicBool = AtomicBool::new(false);
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    scenario: ScenarioArgs,
+    /// How many commands may run at once, besides those of light tasks [default: this machine's cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_VMS)))]
+    workers: Option<u32>,
+    /// Stop any attempt that runs longer, as in `30s` or `2h`
+    #[arg(long, value_name = "TIME", value_parser = timeout)]
+    timeout: Option<time::Duration>,
+    /// How often a failed task is tried again; short for `--set failures.retries=N` [default: 3]
+    #[arg(long, value_name = "N")]
+    retries: Option<u32>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    records: RecordArgs,
+}
+
+fn timeout(text: &str) -> Result<time::Duration, String> {
+    let seconds = Duration::parse(text).map_err(|error| error.to_string())?.seconds();
+    let timeout = time::Duration::try_from_secs_f64(seconds).ok().filter(|timeout| !timeout.is_zero());
+    timeout.ok_or_else(|| "no command could use this timeout\nhelp: give one such as `30s`, or leave it out".into())
+}
+
+/// What `--json` prints.
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    result: &'a RunResult,
+    scheduler: &'a str,
+    seed: u64,
+    workers: u32,
+}
+
+/// For Ctrl-C: asks the commands to stop, so that the trace can be kept. False if none runs, or this was asked before.
+pub(super) fn ask_to_stop() -> bool {
+    let can_stop = CAN_STOP.swap(false, Ordering::SeqCst);
+    MUST_STOP.store(can_stop, Ordering::SeqCst);
+    can_stop
+}
+
+pub(super) fn run(args: &Args, resolver: &Resolver, called_as: &Path) -> Result<(), Failure> {
+    let mut document = args.scenario.document()?;
+    args.retries.map(|retries| document.set("failures.retries", retries)).transpose()?;
+    let scenario = resolver.resolve_for_execution(&document, args.workers)?;
+    console::warn(&scenario.warnings);
+    outputs::check(args.records.files(), &scenario.inputs)?;
+    let prepared = scenario.prepare()?;
+    let scenario = prepared.scenario();
+
+    let mut sink = Watcher { recorder: Recorder::create(&args.records, scenario, 0)?, names: IdVec::default() };
+    let mut pool = LocalPool::new(own_program(called_as));
+    MUST_STOP.store(false, Ordering::SeqCst);
+    CAN_STOP.store(true, Ordering::SeqCst);
+    let options = RunOptions { sink: Some(&mut sink), interrupt: Some(&MUST_STOP), ..RunOptions::default() };
+    let ended = crate::real::run(&prepared, &mut pool, args.timeout, options);
+    // What really happened cannot be had again, so it is kept however the run ended, unless writing it failed.
+    let log =
+        if matches!(ended, Err(ScenarioError::Run(RunError::Sink(_)))) { Ok(None) } else { sink.recorder.finish() };
+    CAN_STOP.store(false, Ordering::SeqCst);
+    let log = log?;
+    let mut result = ended.map_err(|error| match error {
+        ScenarioError::Run(RunError::Interrupted) => Failure::Interrupted,
+        error => error.into(),
+    })?;
+    let failure = result.failure.clone();
+    if args.json {
+        let (scheduler, seed, workers) = (&*scenario.scheduler.name, scenario.seed, workers(scenario));
+        console::print_json(&Json { result: &result, scheduler, seed, workers })?;
+    } else {
+        result.failure = None;
+        let mut setting = Table::plain();
+        setting.row(["Workflow   ", &scenario.workflow_name]).row(["Workers", &workers(scenario).to_string()]);
+        setting.row(["Scheduler", &scenario.scheduler.to_string()]);
+        console::print(format_args!("{setting}\n{}", summary::figures(&result, &[])))?;
+    }
+    log.map(|log| log.show(args.json)).transpose()?;
+    failure.map_or(Ok(()), |why| Err(Failure::Other(as_text(&why))))
+}
+
+fn workers(scenario: &Scenario) -> u32 {
+    scenario.setup.fleet.iter().map(|machine| scenario.setup.platform.vm_type(machine.vm_type).cores).sum()
+}
+
+/// What starts Squall again: this process's own program or, inside an interpreter, the script that called it.
+fn own_program(called_as: &Path) -> PathBuf {
+    let is_whole_process = env::args_os().next().is_some_and(|first| first == called_as);
+    let is_script = called_as.is_file() && called_as.file_name().is_some_and(|name| name == OWN_PROGRAM);
+    let path = match is_whole_process {
+        true => env::current_exe().ok(),
+        false => std::path::absolute(called_as).ok().filter(|_| is_script),
+    };
+    path.unwrap_or_else(|| OWN_PROGRAM.into())
+}
+
+/// Keeps the lines of what a command said, and escapes its other control characters.
+fn as_text(said: &str) -> String {
+    said.lines().map(printable).collect::<Vec<_>>().join("\n  ")
+}
+
+/// Tells of failed attempts as they happen.
+struct Watcher {
+    recorder: Recorder,
+    names: IdVec<TaskId, String>,
+}
+
+impl Sink for Watcher {
+    fn record(&mut self, record: Record) -> Result<(), BoxedError> {
+        match &record {
+            Record::Task(task) => _ = self.names.push(task.name.clone()),
+            Record::End(AttemptEnd { task, message: Some(message), .. }) => {
+                // The rest is shown if the task fails for good, and is in the trace.
+                let last_words = message.split_once('\n').and_then(|(_, said)| said.lines().last()).unwrap_or_default();
+                let cause = message.lines().next().unwrap_or_default();
+                console::warn([
+                    format!("an attempt at `{}` failed: {cause} {last_words}", self.names[*task]).trim_end()
+                ]);
+            }
+            _ => {}
+        }
+        self.recorder.record(record)
+    }
+}
