@@ -5,6 +5,7 @@ mod calibrate;
 mod campaign;
 mod completions;
 mod console;
+mod convert;
 mod diff;
 mod execute;
 mod failure;
@@ -64,6 +65,8 @@ enum Command {
     Inspect(inspect::Args),
     /// Write a synthetic workflow
     Generate(generate::Args),
+    /// Write a workflow in another format
+    Convert(convert::Args),
     /// Fit a platform's delays to recorded runs
     Calibrate(calibrate::Args),
     /// List the schedulers and their options
@@ -88,6 +91,7 @@ impl Command {
             Self::Replay(args) => replay::run(&args),
             Self::Diff(args) => diff::run(&args),
             Self::Inspect(args) => inspect::run(&args, resolver),
+            Self::Convert(args) => convert::run(&args, resolver),
             Self::Generate(args) => generate::run(&args, resolver),
             Self::Calibrate(args) => calibrate::run(&args, resolver),
             Self::Schedulers(args) => schedulers::run(&args, resolver),
