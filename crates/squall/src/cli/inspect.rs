@@ -47,7 +47,10 @@ pub(super) fn run(args: &Args, resolver: &Resolver) -> Result<(), Failure> {
             let net = resolver.net(&document)?.ok_or(as_dag)?;
             return match args.dot {
                 true => Ok(console::print(net.to_dot())?),
-                false => inspect_net::run(&net, &args.net, resolver.conditions(&document)?.seed, args.json),
+                false => {
+                    let seed = resolver.conditions(&resolver.platform(&document)?, &document)?.seed;
+                    inspect_net::run(&net, &args.net, seed, args.json)
+                }
             };
         }
     };
