@@ -83,3 +83,29 @@ fn schedulers_and_completions_are_listed() {
     assert!(listed.as_array().unwrap().iter().all(|entry| text.success().contains(entry["name"].as_str().unwrap())));
     assert!(sandbox.squall(["completions", "bash"]).success().contains("--save-plan"));
 }
+
+const PAIR: &str = "tasks:\n  - {id: a, runtime: 2s, cores: 2, outputs: {x: 1kB}}\n  - {id: b, inputs: [x]}\n";
+
+#[test]
+fn convert_follows_the_extension_and_tells_its_losses() {
+    let sandbox = Sandbox::default();
+    sandbox.write("pair.yaml", PAIR);
+    let run = sandbox.squall(["convert", "pair.yaml", "pair.dot.gz", "--set", "workflow.flop_per_second=5"]);
+    assert_eq!(run.success(), "");
+    assert!(run.stderr.contains("warning: left out the cores of 1 task\n"), "{}", run.stderr);
+    // Two seconds at 5 flop a second are 10 flop, which take one second at 10.
+    let back = sandbox.squall(["convert", "pair.dot.gz", "--set", "workflow.flop_per_second=10"]);
+    assert_eq!(
+        back.success(),
+        "tasks:\n  - {id: a, runtime: 1s, outputs: {a--b: 1000}}\n  - {id: b, inputs: [a--b]}\n"
+    );
+}
+
+#[test]
+fn convert_invents_no_runtime_and_overwrites_no_input() {
+    let sandbox = Sandbox::default();
+    sandbox.write("pair.yaml", PAIR).write("scenario.yaml", "workflow: pair.yaml");
+    sandbox.squall(["convert", "pair.yaml", "pair.stg"]).refused(&["task `b`", "default_runtime"]);
+    sandbox.squall(["convert", "scenario.yaml", "-o", "pair.yaml"]).refused(&["overwrite an input"]);
+    assert_eq!((sandbox.read("pair.yaml"), sandbox.names().len()), (PAIR.into(), 2));
+}

@@ -47,3 +47,22 @@ fn a_file_without_runtimes_asks_for_a_default() {
     let result = sandbox.simulate(&[file, "--set", "workflow.default_runtime=1min"]);
     assert_close(result["phases"]["compute_s"].as_f64().unwrap(), 240.0, 1e-9);
 }
+
+#[test]
+fn convert_keeps_real_files_in_every_format_with_files() {
+    let Some(corpus) = shared("corpus") else { return };
+    let sandbox = Sandbox::default();
+    for file in ["dax/Montage_25.xml", "wfformat/v1.4-bacass-dirt02-001.json", "nextflow-trace/ms-dial.trace.txt"] {
+        fs::write(sandbox.path("in"), fs::read(corpus.join(file)).unwrap()).unwrap();
+        let before = sandbox.squall(["inspect", "in", "--json"]).json();
+        for format in ["yaml", "json", "wfformat", "dax", "pegasus"] {
+            sandbox.squall(["convert", "in", "out", "--to", format]).success();
+            let after = sandbox.squall(["inspect", "out", "--json"]).json();
+            for key in ["tasks", "files", "levels", "data"] {
+                assert!(!before[key].is_null() && before[key] == after[key], "{key} of {file} as {format}");
+            }
+            let [before, after] = [&before, &after].map(|facts| facts["critical_path_s"].as_f64().unwrap());
+            assert_close(after, before, 0.0);
+        }
+    }
+}
