@@ -118,6 +118,8 @@ impl Tree {
     fn refresh(&mut self, node: usize) {
         let (above, below) = self.nodes.split_at_mut(2 * node);
         above[node].join(&below[0], &below[1]);
+        // Searches must reach the tasks that do best in a quiet lane, to park them.
+        above[node].limits.retain(|limit| !self.is_quiet[limit.lane]);
     }
 
     /// Shows a leaf's task to searches, or hides it.

@@ -83,8 +83,8 @@ struct Pool {
     capacity: Need,
     tails: Gaps,
     holes: Gaps,
-    /// For each need, the VMs by when they were last seen to have room for good.
-    queues: FxHashMap<Need, BinaryHeap<Reverse<(Time, VmId)>>>,
+    /// For each need, the VMs by when they were last seen to have room for good, as bits, which sort faster.
+    queues: FxHashMap<Need, BinaryHeap<Reverse<(u64, VmId)>>>,
 }
 
 /// The bookings of a whole fleet.
@@ -185,15 +185,15 @@ impl Calendar {
     /// Bookings only make a VM later, so the first in the queue is right once its own entry is fresh.
     fn first_clear(&mut self, kind: KindId, need: Need) -> (Time, VmId) {
         let Pool { vms, queues, .. } = &mut self.pools[kind];
-        let queue = queues.entry(need).or_insert_with(|| vms.iter().map(|&vm| Reverse((Time::ZERO, vm))).collect());
+        let queue = queues.entry(need).or_insert_with(|| vms.iter().map(|&vm| Reverse((0, vm))).collect());
         loop {
             let mut first = queue.peek_mut().expect("a type of the fleet has a VM");
             let Reverse((seen, vm)) = *first;
             let now = self.agendas[vm].clear_from(need);
-            if now <= seen {
+            if now.seconds().to_bits() <= seen {
                 return (now, vm);
             }
-            first.0.0 = now;
+            first.0.0 = now.seconds().to_bits();
         }
     }
 
