@@ -1,5 +1,6 @@
 //! What the end-to-end tests share: the reference data, the real command, and simulations that are always checked.
 
+mod browser;
 pub mod random;
 
 use std::ffi::OsStr;
@@ -12,6 +13,8 @@ use serde_json::Value;
 use squall::trace::{Record, TraceReader, check};
 use squall::{Document, Prepared, Resolver, RunOptions, RunResult};
 use tempfile::TempDir;
+
+pub use self::browser::Browser;
 
 /// A path from the root of the repository.
 pub fn root(path: &str) -> PathBuf {
@@ -29,10 +32,19 @@ pub fn shared(path: &str) -> Option<PathBuf> {
     if found.exists() {
         return Some(found);
     }
-    assert!(env::var_os("CI").is_none(), "../shared/{path} is missing, and CI skips no test");
+    skip(&format!("../shared/{path}"))
+}
+
+/// A headless browser. Where there is none, this behaves as [`shared`] does.
+pub fn browser() -> Option<Browser> {
+    Browser::start().or_else(|| skip("Chromium"))
+}
+
+fn skip<T>(missing: &str) -> Option<T> {
+    assert!(env::var_os("CI").is_none(), "{missing} is missing, and CI skips no test");
     let test = std::thread::current();
     // The test harness would swallow `eprintln!`.
-    let _ = writeln!(io::stderr(), "skipped {}: it needs ../shared/{path}", test.name().unwrap_or("a test"));
+    let _ = writeln!(io::stderr(), "skipped {}: it needs {missing}", test.name().unwrap_or("a test"));
     None
 }
 

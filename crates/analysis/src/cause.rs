@@ -42,7 +42,8 @@ impl Cause {
         ["compute", "NVMe", "network", "EBS", "overhead", "queueing", "boot", "rework", "arrival"][self as usize]
     }
 
-    pub(crate) fn of_link(link: Link) -> Self {
+    /// The cause of time that this link limits.
+    pub fn of_link(link: Link) -> Self {
         match link {
             Link::NvmeRead(_) | Link::NvmeWrite(_) => Self::Nvme,
             Link::NicUp(_) | Link::NicDown(_) | Link::Switch => Self::Network,

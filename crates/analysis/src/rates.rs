@@ -35,7 +35,7 @@ impl<'a> Rates<'a> {
         }
     }
 
-    fn remove(&mut self, flow: usize) {
+    pub(crate) fn remove(&mut self, flow: usize) {
         if let Some(path) = self.path(self.log.flows[flow].route) {
             self.solver.abort(Time::ZERO, path, flow as u64);
         }

@@ -2,10 +2,17 @@
 //!
 //! Plain data goes in and text comes out. This crate does not know how a run is made.
 
+mod campaign;
 mod chart;
+mod gantt;
+mod html;
 mod number;
+mod run;
 mod table;
 
+pub use campaign::{CampaignReport, Column, Sheet};
 pub use chart::{Axis, Chart, ChartKind, Point, Role, Scale, Series};
-pub use number::{percent, significant, thousands};
+pub use html::{Figure, Heading};
+pub use number::{counted, percent, significant, thousands};
+pub use run::RunReport;
 pub use table::Table;

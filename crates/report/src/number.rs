@@ -31,6 +31,11 @@ pub fn thousands(count: u64) -> String {
     }
 }
 
+/// A count with its noun, as in `1,000 tasks`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", thousands(count as u64), if count == 1 { "" } else { "s" })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

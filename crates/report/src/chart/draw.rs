@@ -1,5 +1,7 @@
 //! Lays a chart out and draws it. The legend has its own strip beside the plot, so it hides no data.
 
+use std::collections::HashSet;
+
 use plotters::coord::Shift;
 use plotters::coord::cartesian::Cartesian2d;
 use plotters::prelude::*;
@@ -26,6 +28,8 @@ const LEGEND_SAMPLE: i32 = 60;
 const MARKER_RADIUS: f64 = 8.0;
 /// The most full-sized markers on one line; more would hide it.
 const MOST_MARKERS: usize = 25;
+/// Past this many points in a series, those that overlap are thinned out.
+const CROWD: usize = 500;
 const INK: RGBColor = RGBColor(0x22, 0x22, 0x22);
 const GRID: RGBColor = RGBColor(0xe6, 0xe6, 0xe6);
 
@@ -46,7 +50,7 @@ pub(super) fn svg(chart: &Chart) -> String {
 }
 
 /// Users' text, cut to a length and without the characters that XML forbids.
-fn shown(text: &str, longest: usize) -> String {
+pub(crate) fn shown(text: &str, longest: usize) -> String {
     let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
     text.char_indices().nth(longest).map(|(end, _)| format!("{}…", &text[..end])).unwrap_or(text)
 }
@@ -240,10 +244,19 @@ impl Pen<'_, '_> {
         self.canvas.draw(&Circle::new(at, 4, colour.mix(0.25).filled()))
     }
 
+    /// The points, without those that an earlier one would all but hide.
+    fn distinct<'p>(&self, points: &'p [Point]) -> impl Iterator<Item = &'p Point> {
+        let mut taken = HashSet::new();
+        points.iter().filter(move |point| {
+            let (x, y) = self.pixel(point.x, point.y);
+            taken.insert((x / 4, y / 4)) || points.len() <= CROWD
+        })
+    }
+
     /// Markers with their error bars, smaller where they crowd.
     fn points(&self, points: &[Point], marker: Marker) -> Drawn {
         let radius = if points.len() > MOST_MARKERS { MARKER_RADIUS * 0.6 } else { MARKER_RADIUS };
-        for point in points {
+        for point in self.distinct(points) {
             if let Some([low, high]) = point.interval.filter(|[low, high]| low < high) {
                 let ((x, low), (_, high), cap) = (self.pixel(point.x, low), self.pixel(point.x, high), radius as i32);
                 let bar = vec![(x - cap, low), (x + cap, low), (x, low), (x, high), (x - cap, high), (x + cap, high)];
@@ -282,7 +295,7 @@ impl Pen<'_, '_> {
     fn front(&self, series: &Series) -> Drawn {
         let marker = Marker(series.style);
         let (behind, front): (Vec<Point>, _) = series.points.iter().partition(|point| point.role == Role::Dominated);
-        behind.iter().try_for_each(|point| self.faint_dot(self.pixel(point.x, point.y), marker.colour()))?;
+        self.distinct(&behind).try_for_each(|point| self.faint_dot(self.pixel(point.x, point.y), marker.colour()))?;
         self.staircase(&front, front.first().map_or(self.floor, |first| first.y), marker)?;
         self.points(&front, marker)?;
         let mut knees = front.iter().filter(|point| point.role == Role::Knee);

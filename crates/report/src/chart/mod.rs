@@ -8,6 +8,9 @@ mod tests;
 
 use serde::Serialize;
 
+pub(crate) use self::draw::shown;
+pub(crate) use self::ruler::linear_ticks;
+
 /// A chart with two axes. Points that an axis cannot show, such as zero on a log scale, are left out.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Chart {

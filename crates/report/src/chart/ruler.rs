@@ -80,6 +80,11 @@ impl Ruler {
     }
 }
 
+/// Round values from zero to about `most`, with their labels.
+pub(crate) fn linear_ticks(most: f64) -> Vec<(f64, String)> {
+    Ruler::linear(0.0, most).ticks
+}
+
 fn round_steps(range: Range<f64>) -> Vec<f64> {
     let size = range.start.abs().max(range.end.abs());
     // The library's ticks are reliable only near 1.

@@ -74,15 +74,21 @@ pub(super) fn run(args: &Args, resolver: &Resolver, called_as: &Path) -> Result<
     let prepared = scenario.prepare()?;
     let scenario = prepared.scenario();
 
-    let mut sink = Watcher { recorder: Recorder::create(&args.records, scenario, 0)?, names: IdVec::default() };
+    let mut sink = Watcher {
+        recorder: Recorder::create(&args.records, &args.scenario.path, scenario, 0)?,
+        names: IdVec::default(),
+    };
     let mut pool = LocalPool::new(own_program(called_as));
     MUST_STOP.store(false, Ordering::SeqCst);
     CAN_STOP.store(true, Ordering::SeqCst);
     let options = RunOptions { sink: Some(&mut sink), interrupt: Some(&MUST_STOP), ..RunOptions::default() };
     let ended = crate::real::run(&prepared, &mut pool, args.timeout, options);
     // What really happened cannot be had again, so it is kept however the run ended, unless writing it failed.
-    let log =
-        if matches!(ended, Err(ScenarioError::Run(RunError::Sink(_)))) { Ok(None) } else { sink.recorder.finish() };
+    let log = if matches!(ended, Err(ScenarioError::Run(RunError::Sink(_)))) {
+        Ok(None)
+    } else {
+        sink.recorder.finish(&prepared)
+    };
     CAN_STOP.store(false, Ordering::SeqCst);
     let log = log?;
     let mut result = ended.map_err(|error| match error {
@@ -125,12 +131,12 @@ fn as_text(said: &str) -> String {
 }
 
 /// Tells of failed attempts as they happen.
-struct Watcher {
-    recorder: Recorder,
+struct Watcher<'a> {
+    recorder: Recorder<'a>,
     names: IdVec<TaskId, String>,
 }
 
-impl Sink for Watcher {
+impl Sink for Watcher<'_> {
     fn record(&mut self, record: Record) -> Result<(), BoxedError> {
         match &record {
             Record::Task(task) => _ = self.names.push(task.name.clone()),

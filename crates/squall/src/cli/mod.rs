@@ -17,6 +17,7 @@ mod integral;
 mod outputs;
 mod recorder;
 mod replay;
+mod reports;
 mod scenario_args;
 mod schedulers;
 mod schema;

@@ -1,13 +1,16 @@
 //! The outputs that are made from a run's records.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use squall_files::OutputError;
-use squall_scenario::Scenario;
+use squall_report::Heading;
+use squall_scenario::{Prepared, Scenario};
 use squall_trace::{Record, RunLog, Sink, TraceWriter};
 use squall_wms::BoxedError;
 
 use super::attempts::AttemptsFile;
+use super::reports::{self, ReportArgs};
+use super::summary;
 use super::task_log::TaskLog;
 
 #[derive(Debug, clap::Args)]
@@ -21,31 +24,40 @@ pub(super) struct RecordArgs {
     /// Write the trace, as JSON Lines; a name that ends in .gz is compressed
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    #[command(flatten)]
+    reports: ReportArgs,
 }
 
 impl RecordArgs {
     pub(super) fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.attempts.iter().chain(self.log.iter().flatten()).chain(&self.trace)
+        self.attempts.iter().chain(self.log.iter().flatten()).chain(&self.trace).chain(self.reports.outputs())
     }
 }
 
-pub(super) struct Recorder {
+pub(super) struct Recorder<'a> {
+    args: &'a RecordArgs,
     attempts: Option<AttemptsFile>,
-    /// With the file to write it to, if any.
-    log: Option<(RunLog, Option<PathBuf>)>,
+    log: Option<RunLog>,
     trace: Option<TraceWriter>,
+    /// Present if a report is wanted.
+    heading: Option<Heading>,
 }
 
-impl Recorder {
-    pub(super) fn create(args: &RecordArgs, scenario: &Scenario, trial: u64) -> Result<Self, OutputError> {
+impl<'a> Recorder<'a> {
+    /// `source` is the file that the scenario came from.
+    pub(super) fn create(
+        args: &'a RecordArgs,
+        source: &Path,
+        scenario: &Scenario,
+        trial: u64,
+    ) -> Result<Self, OutputError> {
+        let (header, has_report) = (|| scenario.trace_header(trial), args.reports.is_wanted());
         Ok(Self {
+            args,
             attempts: args.attempts.as_deref().map(AttemptsFile::create).transpose()?,
-            log: args.log.clone().map(|file| (RunLog::new(scenario.setup.clone()), file)),
-            trace: args
-                .trace
-                .as_ref()
-                .map(|path| TraceWriter::create(path, &scenario.trace_header(trial)))
-                .transpose()?,
+            log: (args.log.is_some() || has_report).then(|| RunLog::new(scenario.setup.clone())),
+            trace: args.trace.as_ref().map(|path| TraceWriter::create(path, &header())).transpose()?,
+            heading: has_report.then(|| reports::scenario_heading(source, scenario, &header())),
         })
     }
 
@@ -54,20 +66,24 @@ impl Recorder {
     }
 
     /// Puts the files in their places. Returns the log, if it is to be shown.
-    pub(super) fn finish(self) -> Result<Option<TaskLog>, OutputError> {
+    pub(super) fn finish(self, prepared: &Prepared) -> Result<Option<TaskLog>, OutputError> {
         self.trace.map(TraceWriter::finish).transpose()?;
         self.attempts.map(AttemptsFile::finish).transpose()?;
-        match self.log {
-            Some((log, Some(file))) => TaskLog::of(&log).write_csv(&file).map(|()| None),
-            log => Ok(log.map(|(log, _)| TaskLog::of(&log))),
+        let Some(log) = &self.log else { return Ok(None) };
+        if let Some(heading) = self.heading {
+            self.args.reports.write(heading, log, &summary::estimates(prepared))?;
+        }
+        match &self.args.log {
+            Some(Some(file)) => TaskLog::of(log).write_csv(file).map(|()| None),
+            wanted => Ok(wanted.as_ref().map(|_| TaskLog::of(log))),
         }
     }
 }
 
-impl Sink for Recorder {
+impl Sink for Recorder<'_> {
     fn record(&mut self, record: Record) -> Result<(), BoxedError> {
         self.attempts.iter_mut().try_for_each(|attempts| attempts.write(&record))?;
         self.trace.iter_mut().try_for_each(|trace| trace.write(&record))?;
-        self.log.as_mut().map_or(Ok(()), |(log, _)| log.record(record))
+        self.log.as_mut().map_or(Ok(()), |log| log.record(record))
     }
 }

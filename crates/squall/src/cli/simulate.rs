@@ -67,14 +67,14 @@ pub(super) fn run(args: &Args, resolver: &Resolver) -> Result<(), Failure> {
     let (prepared, plan_s) = timed(|| scenario.prepare())?;
     let plan_file = args.save_plan.as_ref().map(|path| plan_file(path, &prepared)).transpose()?;
 
-    let mut recorder = Recorder::create(&args.records, prepared.scenario(), args.trial)?;
+    let mut recorder = Recorder::create(&args.records, &args.scenario.path, prepared.scenario(), args.trial)?;
     let is_recording = recorder.wants_records();
     let options = RunOptions { sink: is_recording.then_some(&mut recorder), ..RunOptions::trial(args.trial) };
     let (result, mut simulate_s) = timed(|| prepared.run_with(options))?;
     if args.timings && is_recording {
         (_, simulate_s) = timed(|| prepared.run(args.trial))?;
     }
-    let log = recorder.finish()?;
+    let log = recorder.finish(&prepared)?;
     plan_file.map(AtomicFile::commit).transpose()?;
     print(args, &prepared, &result, args.timings.then_some(Timings { load_s, plan_s, simulate_s }))?;
     Ok(log.map_or(Ok(()), |log| log.show(args.json))?)

@@ -1,6 +1,7 @@
 //! One run, for people to read.
 
 use squall_kernel::{Dollars, Duration};
+pub(super) use squall_report::counted;
 use squall_report::{Table, percent, thousands};
 use squall_scenario::{Prepared, Scenario};
 use squall_wms::{BillLine, Instance, Outcome, PhaseTimes, RunResult, Traffic};
@@ -10,21 +11,21 @@ const KINDS_SHOWN: usize = 8;
 
 /// What was run, and what came of it.
 pub(super) fn of(prepared: &Prepared, result: &RunResult, trial: u64) -> String {
-    let planned = prepared.plan().and_then(|plan| plan.makespan);
+    let [bound, planned] = estimates(prepared);
     let deadline = prepared.scenario().setup.rules.deadline;
-    let yardsticks = [("lower bound", prepared.lower_bound()), ("planned", planned), ("deadline", deadline)];
+    let yardsticks = [bound, planned, ("deadline", deadline)];
     format!("{}\n{}", setting(prepared.scenario(), trial), figures(result, &yardsticks))
+}
+
+/// What was known of the makespan before the run.
+pub(super) fn estimates(prepared: &Prepared) -> [(&'static str, Option<Duration>); 2] {
+    [("lower bound", prepared.lower_bound()), ("planned", prepared.plan().and_then(|plan| plan.makespan))]
 }
 
 /// The figures of a run, with the named times that its makespan is set beside.
 pub(super) fn figures(result: &RunResult, yardsticks: &[(&str, Option<Duration>)]) -> String {
     let tables = [headline(result, yardsticks), bill(&result.bill), phases(result.phases), traffic(result.bytes)];
     tables.iter().filter(|table| !table.is_empty()).map(Table::to_string).collect::<Vec<_>>().join("\n")
-}
-
-/// A count with its noun, as in `1,000 tasks`.
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", thousands(count as u64), if count == 1 { "" } else { "s" })
 }
 
 fn setting(scenario: &Scenario, trial: u64) -> Table {
@@ -47,7 +48,7 @@ fn setting(scenario: &Scenario, trial: u64) -> Table {
     table
 }
 
-fn fleet(scenario: &Scenario) -> String {
+pub(super) fn fleet(scenario: &Scenario) -> String {
     let (platform, fleet) = (&scenario.setup.platform, &scenario.setup.fleet);
     if fleet.is_empty() {
         return "leased by the scheduler".into();

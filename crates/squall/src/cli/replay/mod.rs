@@ -18,6 +18,7 @@ use squall_trace::{Header, TraceReader};
 use squall_wms::RunResult;
 use squall_workflow::TaskId;
 
+use super::reports::{self, ReportArgs};
 use super::summary::counted;
 use super::{Failure, console, diff, outputs};
 
@@ -48,6 +49,8 @@ pub(super) struct Args {
     /// Export as WfFormat 1.5
     #[arg(long, value_name = "FILE")]
     wfformat: Option<PathBuf>,
+    #[command(flatten)]
+    reports: ReportArgs,
     /// Print the answers as JSON, with no list cut short
     #[arg(long)]
     json: bool,
@@ -55,7 +58,7 @@ pub(super) struct Args {
 
 impl Args {
     fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.chrome, &self.wfformat].into_iter().flatten()
+        [&self.chrome, &self.wfformat].into_iter().flatten().chain(self.reports.outputs())
     }
 
     fn asks_nothing(&self) -> bool {
@@ -163,7 +166,7 @@ fn find_task(log: &RunLog, name: &str) -> Result<TaskId, InputError> {
     })
 }
 
-/// Writes both files before either appears.
+/// Writes every file before an export appears.
 fn export(args: &Args, header: &Header, log: &RunLog) -> Result<(), Failure> {
     let mut chrome = args.chrome.as_ref().map(AtomicFile::create).transpose()?;
     let mut wfformat = args.wfformat.as_ref().map(AtomicFile::create).transpose()?;
@@ -180,6 +183,10 @@ fn export(args: &Args, header: &Header, log: &RunLog) -> Result<(), Failure> {
             squall_analysis::write_wfformat(header, log, &name, &mut *file).map_err(|cause| file.error(cause))?,
         );
     }
+    let mut heading = reports::heading(&args.trace, header);
+    heading.facts.extend(args.set.iter().map(|setting| ("what if", setting.clone())));
+    heading.warnings.extend(revision_warning(header));
+    args.reports.write(heading, log, &[])?;
     chrome.into_iter().chain(wfformat).try_for_each(AtomicFile::commit)?;
     args.outputs().for_each(|path| console::tell(format_args!("wrote {}", path.display())));
     Ok(())

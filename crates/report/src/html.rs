@@ -1,0 +1,40 @@
+//! What all HTML reports share. The pages' styles and scripts are in `assets/`, and their markup in `templates/`.
+
+use serde::Serialize;
+
+pub(crate) const STYLE: &str = include_str!("../assets/page.css");
+pub(crate) const SCRIPT: &str = concat!(include_str!("../assets/page.js"), include_str!("../assets/table.js"));
+
+/// What heads a report.
+#[derive(Clone, Debug, Default)]
+pub struct Heading {
+    /// The name of the scenario or trace.
+    pub title: String,
+    /// Names and values that say what was run, such as the scheduler.
+    pub facts: Vec<(&'static str, String)>,
+    /// What the reader must know before trusting the figures.
+    pub warnings: Vec<String>,
+}
+
+/// A headline figure.
+#[derive(Clone, Debug)]
+pub struct Figure {
+    /// What it measures.
+    pub label: &'static str,
+    /// Its value, with the unit.
+    pub value: String,
+    /// A few words below it.
+    pub detail: String,
+}
+
+impl Figure {
+    /// A figure from anything that prints.
+    pub fn new(label: &'static str, value: impl ToString, detail: impl ToString) -> Self {
+        Self { label, value: value.to_string(), detail: detail.to_string() }
+    }
+}
+
+/// JSON for a `<script>` element. With no `<` in it, no text can close the element or open a comment.
+pub(crate) fn script_json(data: &impl Serialize) -> String {
+    serde_json::to_string(data).expect("plain data serialises").replace('<', r"\u003c")
+}

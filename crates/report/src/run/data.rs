@@ -1,0 +1,277 @@
+//! A run as columns of small numbers, which `assets/run/model.js` reads.
+//!
+//! Times are whole ticks, and mostly differences, since that takes the fewest digits.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use squall_analysis::{Cause, CriticalPath, LinkUse, Trigger};
+use squall_files::printable;
+use squall_kernel::{Dollars, Id, Time};
+use squall_platform::VmTypeId;
+use squall_trace::{AttemptOutcome, LeaseEnd, Origin, RunLog};
+
+use super::figures::cause_colour;
+use crate::gantt::{Gantt, Paint};
+
+/// A tick is this many powers of ten shorter than the run.
+const DIGITS: i32 = 9;
+const MOST_LINK_STEPS: usize = 4_000;
+const MOST_CAUSE_STEPS: usize = 20_000;
+
+#[derive(Serialize)]
+pub(super) struct Data<'a> {
+    ticks_per_second: f64,
+    end: i64,
+    deadline: Option<i64>,
+    paints: [(&'static str, &'static str); Paint::ALL.len()],
+    causes: [(&'static str, &'static str); Cause::ALL.len()],
+    tasks: Tasks<'a>,
+    attempts: Attempts<'a>,
+    leases: Vec<Lease>,
+    critical: Critical,
+    links: Links,
+    instances: Vec<Instance<'a>>,
+}
+
+impl<'a> Data<'a> {
+    pub(super) fn of(gantt: &Gantt<'a>, path: &CriticalPath) -> Self {
+        let log = gantt.log;
+        let clock = Clock(10f64.powi(DIGITS - log.end.seconds().clamp(1e-6, 1e200).log10().floor() as i32));
+        let instance = |visit: &'a squall_trace::Visit| Instance {
+            name: printable(&visit.name),
+            arrival: clock.ticks(visit.arrival),
+            departure: visit.departure.map(|(at, _)| clock.ticks(at)),
+            outcome: visit.departure.map_or("unfinished", |(_, done)| if done { "completed" } else { "failed" }),
+        };
+        Self {
+            ticks_per_second: clock.0,
+            end: clock.ticks(log.end),
+            deadline: log.setup.rules.deadline.map(|deadline| clock.ticks(Time::ZERO + deadline)),
+            paints: Paint::ALL.map(|paint| (paint.name(), paint.colour())),
+            causes: Cause::ALL.map(|cause| (cause.name(), cause_colour(cause))),
+            tasks: Tasks::of(log),
+            attempts: Attempts::of(gantt, clock),
+            leases: leases(gantt, clock),
+            critical: Critical::of(gantt, path, clock),
+            links: Links::of(log, clock),
+            instances: log.instances.iter().map(instance).collect(),
+        }
+    }
+}
+
+/// Ticks a second.
+#[derive(Clone, Copy)]
+struct Clock(f64);
+
+impl Clock {
+    fn ticks(self, time: Time) -> i64 {
+        (time.seconds() * self.0).round().clamp(0.0, 1e15) as i64
+    }
+}
+
+/// A column with few different values: those, and each row's place among them.
+#[derive(Serialize)]
+struct Coded<T> {
+    values: Vec<T>,
+    codes: Vec<u32>,
+}
+
+impl<T> Default for Coded<T> {
+    fn default() -> Self {
+        Self { values: Vec::new(), codes: Vec::new() }
+    }
+}
+
+impl<T: PartialEq> Coded<T> {
+    fn push(&mut self, value: T) {
+        let code = self.values.iter().position(|known| *known == value).unwrap_or(self.values.len());
+        self.values.extend((code == self.values.len()).then_some(value));
+        self.codes.push(code as u32);
+    }
+}
+
+#[derive(Default, Serialize)]
+struct Tasks<'a> {
+    /// How many UTF-16 units each name shares with the start of the one before, and the rest of it.
+    shared: Vec<usize>,
+    rest: Vec<String>,
+    categories: Vec<Cow<'a, str>>,
+    category: Vec<usize>,
+    /// Empty unless the run has instances.
+    instance: Vec<Option<usize>>,
+}
+
+impl<'a> Tasks<'a> {
+    fn of(log: &'a RunLog) -> Self {
+        let mut tasks = Self { categories: log.tasks.category_names().map(printable).collect(), ..Self::default() };
+        let mut before = Cow::from("");
+        for task in log.tasks.tasks() {
+            let name = printable(log.tasks.name(task));
+            let same = name.chars().zip(before.chars()).take_while(|(a, b)| a == b);
+            let (bytes, units) = same.fold((0, 0), |sum, (c, _)| (sum.0 + c.len_utf8(), sum.1 + c.len_utf16()));
+            tasks.shared.push(units);
+            tasks.rest.push(name[bytes..].into());
+            tasks.category.push(log.tasks.category(task).index());
+            tasks.instance.extend((!log.instances.is_empty()).then(|| log.progress[task].instance.map(Id::index)));
+            before = name;
+        }
+        tasks
+    }
+}
+
+/// What many attempts have in common.
+#[derive(PartialEq, Serialize)]
+struct Kind {
+    outcome: &'static str,
+    origin: Origin,
+    corrupt: bool,
+    cover: Option<usize>,
+}
+
+#[derive(Default, Serialize)]
+struct Attempts<'a> {
+    task: Vec<usize>,
+    number: Vec<u32>,
+    kind: Coded<Kind>,
+    /// The time since the start of the attempt before.
+    delay: Vec<i64>,
+    /// The time from when it was both ready and queued to its start.
+    wait: Vec<i64>,
+    /// Five lengths for each.
+    phases: Vec<i64>,
+    /// For each, a count of blocks, and then the first lane and the height of each block.
+    blocks: Vec<usize>,
+    messages: BTreeMap<usize, &'a str>,
+}
+
+impl<'a> Attempts<'a> {
+    fn of(gantt: &Gantt<'a>, clock: Clock) -> Self {
+        let (mut all, mut before) = (Self::default(), 0);
+        for (place, bar) in gantt.bars.iter().enumerate() {
+            let (attempt, bounds) = (bar.attempt, bar.bounds.map(|time| clock.ticks(time)));
+            let ready = gantt.log.progress[attempt.task].submitted.unwrap_or_default().max(attempt.queued);
+            all.task.push(attempt.task.index());
+            all.number.push(attempt.number);
+            all.kind.push(Kind {
+                outcome: attempt.outcome().map_or("unfinished", AttemptOutcome::name),
+                origin: attempt.origin,
+                corrupt: attempt.corrupt,
+                cover: bar.cover().map(|paint| paint as usize),
+            });
+            all.delay.push(bounds[0] - std::mem::replace(&mut before, bounds[0]));
+            all.wait.push((bounds[0] - clock.ticks(ready)).max(0));
+            all.phases.extend(bounds.windows(2).map(|pair| (pair[1] - pair[0]).max(0)));
+            all.blocks.push(gantt.blocks(bar).count());
+            all.blocks.extend(gantt.blocks(bar).flat_map(|lanes| [lanes.start, lanes.len()]));
+            all.messages.extend(attempt.message.as_deref().map(|message| (place, message)));
+        }
+        all
+    }
+}
+
+#[derive(Serialize)]
+struct Lease {
+    vm: usize,
+    kind: String,
+    cores: u32,
+    lanes: usize,
+    /// Its start, the end of its boot, and its end.
+    times: [i64; 3],
+    ending: Option<LeaseEnd>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replaces: Option<usize>,
+    /// In seconds.
+    billed: f64,
+    cost: Dollars,
+}
+
+/// A lease that is still open is billed for its length so far.
+fn leases(gantt: &Gantt<'_>, clock: Clock) -> Vec<Lease> {
+    let (log, platform) = (gantt.log, &gantt.log.setup.platform);
+    let row = |band: &crate::gantt::Band<'_>| {
+        let (lease, [leased, boot]) = (band.lease, gantt.spans(band));
+        let length = leased.end - leased.start;
+        let is_open = lease.end.is_none() && lease.machine.vm_type != VmTypeId::ENGINE_NODE;
+        Lease {
+            vm: band.vm.index(),
+            kind: printable(&gantt.kind(band)).into(),
+            cores: log.vm_type(band.vm).cores,
+            lanes: band.lanes.len(),
+            times: [leased.start, boot.end, leased.end].map(|time| clock.ticks(time)),
+            ending: lease.end.map(|(_, how)| how),
+            replaces: lease.replaces.map(Id::index),
+            billed: if is_open { length } else { platform.billing.billed_time(length) }.seconds(),
+            cost: if is_open { platform.price(lease.machine) * length } else { lease.cost },
+        }
+    };
+    gantt.bands.iter().map(row).collect()
+}
+
+#[derive(Default, Serialize)]
+struct Critical {
+    /// The place of each step among the attempts.
+    steps: Vec<usize>,
+    waited_for: Coded<Trigger>,
+    /// The end and the cause of each stretch, from time 0 on.
+    stretches: Vec<(i64, usize)>,
+}
+
+impl Critical {
+    fn of(gantt: &Gantt<'_>, path: &CriticalPath, clock: Clock) -> Self {
+        let mut critical = Self::default();
+        for step in &path.steps {
+            critical.steps.push(gantt.place_of(step.attempt));
+            critical.waited_for.push(step.waited_for);
+        }
+        // Where stretches are too many, each slot of an even grid takes the cause at its end.
+        let is_long = path.segments.len() > MOST_CAUSE_STEPS;
+        let slot = if is_long { (clock.ticks(gantt.log.end) / MOST_CAUSE_STEPS as i64).max(1) } else { 1 };
+        for segment in &path.segments {
+            let (end, cause) = (clock.ticks(segment.to) / slot * slot, segment.cause as usize);
+            match critical.stretches.last_mut() {
+                Some(last) if last.1 == cause || last.0 == end => last.0 = end,
+                _ => critical.stretches.push((end, cause)),
+            }
+        }
+        critical
+    }
+}
+
+#[derive(Serialize)]
+struct Links {
+    bounds: Vec<i64>,
+    sampled: bool,
+    kinds: Vec<LinkKind>,
+}
+
+#[derive(Serialize)]
+struct LinkKind {
+    name: &'static str,
+    /// Bytes a second.
+    total: Vec<u64>,
+    /// Thousandths of the capacity.
+    busiest: Vec<u32>,
+}
+
+impl Links {
+    fn of(log: &RunLog, clock: Clock) -> Self {
+        let LinkUse { bounds, is_sampled, kinds } = LinkUse::of(log, MOST_LINK_STEPS);
+        let kinds = kinds.into_iter().map(|(name, loads)| LinkKind {
+            name,
+            total: loads.iter().map(|load| load.total.bytes_per_second().round() as u64).collect(),
+            busiest: loads.iter().map(|load| (load.busiest * 1000.0).round() as u32).collect(),
+        });
+        let bounds = bounds.into_iter().map(|time| clock.ticks(time)).collect();
+        Self { bounds, sampled: is_sampled, kinds: kinds.collect() }
+    }
+}
+
+#[derive(Serialize)]
+struct Instance<'a> {
+    name: Cow<'a, str>,
+    arrival: i64,
+    departure: Option<i64>,
+    outcome: &'static str,
+}

@@ -1,0 +1,115 @@
+//! The figures of a run's page.
+
+use squall_analysis::{Cause, CriticalPath, Parts, Spending};
+use squall_kernel::{Dollars, Duration};
+use squall_platform::{VmId, VmTypeId};
+use squall_trace::{AttemptOutcome, LeaseEnd, Outcome, RunLog};
+
+use crate::gantt::{Bar, Gantt, Paint};
+use crate::html::Figure;
+use crate::number::{counted, percent, thousands};
+
+const MOST_BOTTLENECKS: usize = 5;
+const NEUTRAL: &str = "#9aa3b2";
+
+/// A part of a whole, shown as a bar.
+pub(super) struct Share {
+    pub(super) name: String,
+    pub(super) amount: String,
+    pub(super) percent: String,
+    pub(super) colour: &'static str,
+}
+
+impl Share {
+    fn new(name: impl ToString, amount: impl ToString, share: f64, colour: &'static str) -> Self {
+        let percent = if share < 1e-4 { "0.00%".into() } else { percent(if share > 1.0 - 1e-9 { 1.0 } else { share }) };
+        Self { name: name.to_string(), amount: amount.to_string(), percent, colour }
+    }
+}
+
+pub(super) fn outcome(log: &RunLog) -> &'static str {
+    log.finish.as_ref().map_or("incomplete", |finish| finish.outcome.name())
+}
+
+pub(super) fn trouble(log: &RunLog) -> Option<String> {
+    let Some(finish) = &log.finish else {
+        return Some(format!("The trace is incomplete: it stops at {}. All figures count up to then.", log.end));
+    };
+    match finish.outcome {
+        Outcome::Failed => {
+            Some(format!("The run failed: {}", finish.failure.as_deref().unwrap_or("no cause is given")))
+        }
+        Outcome::Corrupt => Some("The results are corrupt: an attack went unseen.".into()),
+        Outcome::Completed | Outcome::Late => None,
+    }
+}
+
+fn cost(log: &RunLog) -> Dollars {
+    log.finish.as_ref().map_or_else(|| Spending::of(log).total(), |finish| finish.cost)
+}
+
+pub(super) fn in_brief(log: &RunLog) -> String {
+    format!("{} · {} at {} · {}", counted(log.tasks.task_count(), "task"), outcome(log), log.end, cost(log))
+}
+
+pub(super) fn headline(gantt: &Gantt<'_>, yardsticks: &[(&str, Option<Duration>)]) -> Vec<Figure> {
+    let log = gantt.log;
+    let is_whole = log.finish.as_ref().is_some_and(|finish| finish.outcome != Outcome::Failed);
+    let times = yardsticks.iter().copied().chain([("deadline", log.setup.rules.deadline)]);
+    let beside: Vec<_> = times.filter_map(|(name, time)| Some(format!("{name} {}", time?))).collect();
+    let done = log.progress.iter().filter(|task| task.success.is_some()).count();
+    let failed = gantt.bars.iter().filter(|bar| bar.attempt.outcome().is_some_and(AttemptOutcome::is_failure)).count();
+    let lost = log.leases().filter(|(_, lease)| lease.end.is_some_and(|(_, how)| how != LeaseEnd::Released)).count();
+    vec![
+        Figure::new(if is_whole { "Makespan" } else { "Stopped at" }, log.end, beside.join(", ")),
+        Figure::new("Cost", cost(log), counted(log.leases().filter(|(vm, _)| is_rented(log, *vm)).count(), "lease")),
+        Figure::new("Utilisation", percent(utilisation(gantt)), "of leased core time"),
+        Figure::new("Tasks done", thousands(done as u64), format!("of {}", thousands(log.tasks.task_count() as u64))),
+        Figure::new("Failed attempts", thousands(failed as u64), format!("{} lost", counted(lost, "VM"))),
+    ]
+}
+
+fn is_rented(log: &RunLog, vm: VmId) -> bool {
+    log.lease(vm).is_some_and(|lease| lease.machine.vm_type != VmTypeId::ENGINE_NODE)
+}
+
+fn utilisation(gantt: &Gantt<'_>) -> f64 {
+    let log = gantt.log;
+    let held = |bar: &Bar<'_>| (bar.bounds[5] - bar.bounds[0]) * bar.attempt.cores.len() as f64;
+    let busy: Duration = gantt.bars.iter().filter(|bar| is_rented(log, bar.attempt.vm)).map(held).sum();
+    let rented = log.leases().filter(|(vm, _)| is_rented(log, *vm));
+    let leased: Duration = rented.map(|(vm, lease)| lease.length(log.end) * f64::from(log.vm_type(vm).cores)).sum();
+    // Sums in different orders differ in their last digits.
+    if leased > Duration::ZERO { (busy / leased * 1e9).round() / 1e9 } else { 0.0 }
+}
+
+pub(super) fn cause_colour(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Compute => Paint::Compute.colour(),
+        Cause::Nvme => "#8fd16a",
+        Cause::Network => "#e879b9",
+        Cause::Ebs => "#1f9bb5",
+        Cause::Overhead => Paint::Overhead.colour(),
+        Cause::Queueing => NEUTRAL,
+        Cause::Boot => Paint::Boot.colour(),
+        Cause::Rework => Paint::Failed.colour(),
+        Cause::Arrival => Paint::Unfinished.colour(),
+    }
+}
+
+pub(super) fn causes(parts: &Parts, whole: Duration) -> Vec<Share> {
+    let present = parts.iter().filter(|&(_, time)| time > Duration::ZERO);
+    present.map(|(cause, time)| Share::new(cause.name(), time, time / whole, cause_colour(cause))).collect()
+}
+
+pub(super) fn bottlenecks(path: &CriticalPath) -> Vec<Share> {
+    let worst = path.bottlenecks.iter().take(MOST_BOTTLENECKS);
+    worst.map(|it| Share::new(it.link, it.time, it.time / path.length, cause_colour(Cause::of_link(it.link)))).collect()
+}
+
+pub(super) fn spending(log: &RunLog) -> Vec<Share> {
+    let spent = Spending::of(log);
+    let paints = [Paint::Compute, Paint::Read, Paint::Failed, Paint::Boot, Paint::Cancelled, Paint::Overhead];
+    let parts = spent.named().into_iter().zip(paints).filter(|((_, amount), _)| *amount > spent.total() * 1e-9);
+    parts.map(|((name, amount), paint)| Share::new(name, amount, amount / spent.total(), paint.colour())).collect()
+}

@@ -1,0 +1,127 @@
+//! Headless Chromium, driven through the DevTools protocol on a pipe. The `report` benchmark uses this file too.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+use std::{env, thread};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const NAMES: [&str; 3] = ["chromium", "chromium-browser", "google-chrome"];
+const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+    --disable-component-update --disable-sync --remote-debugging-pipe --window-size=1400,1200";
+/// Chromium reads descriptor 3 and writes 4. It refuses to start as root with its sandbox on.
+const LAUNCH: &str = r#"[ "$(id -u)" = 0 ] && set -- "$@" --no-sandbox; exec "$@" 3<&0 4>&1 </dev/null >/dev/null"#;
+/// How long a browser may stay silent before it counts as hung.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// A browser with one tab. Each method panics if the page has thrown, logged an error or asked the network.
+#[derive(Debug)]
+pub struct Browser {
+    process: Child,
+    messages: Receiver<Value>,
+    session: Option<Value>,
+    last_id: u64,
+    is_loaded: bool,
+    _profile: TempDir,
+}
+
+impl Browser {
+    /// Starts the browser that `CHROMIUM` names, or else one on the `PATH`, if there is one.
+    pub fn start() -> Option<Self> {
+        let (program, profile) = (find()?, TempDir::new().unwrap());
+        let mut command = Command::new("sh");
+        command.args(["-c", LAUNCH, "sh"]).arg(program).args(FLAGS.split_whitespace());
+        command.arg(format!("--user-data-dir={}", profile.path().display()));
+        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let (output, (sender, messages)) = (BufReader::new(process.stdout.take().unwrap()), mpsc::channel());
+        let mut parsed = output.split(0).map_while(|message| serde_json::from_slice(&message.ok()?).ok());
+        thread::spawn(move || parsed.try_for_each(|message| sender.send(message)));
+        let mut browser = Self { process, messages, session: None, last_id: 0, is_loaded: false, _profile: profile };
+        let tab = browser.call("Target.createTarget", json!({"url": "about:blank"}));
+        let attached = browser.call("Target.attachToTarget", json!({"targetId": tab["targetId"], "flatten": true}));
+        browser.session = Some(attached["sessionId"].clone());
+        for domain in ["Page", "Runtime", "Log", "Network"] {
+            browser.call(&format!("{domain}.enable"), json!({}));
+        }
+        Some(browser)
+    }
+
+    /// Opens a file, and waits until it has been drawn.
+    pub fn open(&mut self, path: &Path) {
+        self.evaluate("0");
+        self.is_loaded = false;
+        self.call("Page.navigate", json!({"url": format!("file://{}", path.display())}));
+        while !self.is_loaded {
+            self.receive();
+        }
+        self.evaluate("0");
+    }
+
+    /// The value of a script's last expression, or of the promise that this gives, after the next frame.
+    pub fn evaluate(&mut self, script: &str) -> Value {
+        let frame = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)))";
+        let expression = format!("(async () => {{ {frame}; return eval({}); }})()", json!(script));
+        let options = json!({"expression": expression, "awaitPromise": true, "returnByValue": true});
+        let answer = self.call("Runtime.evaluate", options);
+        assert!(answer["exceptionDetails"].is_null(), "{script} threw: {answer}");
+        answer["result"]["value"].clone()
+    }
+
+    /// Sends a command of the DevTools protocol, and returns its result.
+    pub fn call(&mut self, method: &str, params: Value) -> Value {
+        self.send(method, params).expect("the browser is running");
+        loop {
+            let mut message = self.receive();
+            if message["id"] == self.last_id {
+                assert!(message["error"].is_null(), "{method} failed: {message}");
+                return message["result"].take();
+            }
+        }
+    }
+
+    fn send(&mut self, method: &str, params: Value) -> std::io::Result<()> {
+        self.last_id += 1;
+        let mut message = json!({"id": self.last_id, "method": method, "params": params});
+        if let Some(session) = &self.session {
+            message["sessionId"] = session.clone();
+        }
+        self.process.stdin.as_ref().expect("it is piped").write_all(format!("{message}\0").as_bytes())
+    }
+
+    fn receive(&mut self) -> Value {
+        let message = self.messages.recv_timeout(PATIENCE).expect("the browser answers");
+        let (method, params) = (message["method"].as_str().unwrap_or_default(), &message["params"]);
+        let is_local = |url: &str| url.starts_with("file:") || url.starts_with("data:");
+        let is_trouble = match method {
+            "Runtime.exceptionThrown" | "Page.javascriptDialogOpening" => true,
+            "Log.entryAdded" => params["entry"]["level"] == "error",
+            "Network.requestWillBeSent" => !params["request"]["url"].as_str().is_some_and(is_local),
+            _ => false,
+        };
+        assert!(!is_trouble, "the page misbehaved: {message}");
+        self.is_loaded |= method == "Page.loadEventFired";
+        message
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        self.session = None;
+        let _ = self.send("Browser.close", json!({}));
+        while self.messages.recv_timeout(Duration::from_secs(10)).is_ok() {}
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+fn find() -> Option<PathBuf> {
+    let on_path = || {
+        let folders = env::var_os("PATH")?;
+        env::split_paths(&folders).flat_map(|folder| NAMES.map(|name| folder.join(name))).find(|path| path.is_file())
+    };
+    env::var_os("CHROMIUM").map(PathBuf::from).or_else(on_path)
+}
