@@ -174,3 +174,38 @@ impl Profile {
         clear
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+    use squall_kernel::Streams;
+
+    use super::*;
+
+    #[test]
+    fn many_chunks_agree_with_a_count_for_each_second() {
+        let at = |second: usize| Time::from_seconds(second as f64);
+        let mut random = Streams::default().stream("profile", 0);
+        let mut profile = Profile::new(Need { cores: 5, memory: Bytes::ZERO });
+        let (mut free, mut booked) = (vec![5; 1201], Vec::new());
+        for round in 0..3000 {
+            let start = random.random_range(0..1000);
+            let wanted = start..start + random.random_range(1..[5, 200][usize::from(round % 50 == 0)]);
+            let take = round < 2000 && !free[wanted.clone()].contains(&0);
+            let Some(span) = take.then_some(wanted).or_else(|| booked.pop()) else { continue };
+            booked.extend(take.then(|| span.clone()));
+
+            let mut flipped = Vec::new();
+            let change = |free: Need| if take { free.less(Need::ONE_CORE) } else { free.plus(Need::ONE_CORE) };
+            profile.change((at(span.start), at(span.end)), change, &mut flipped);
+            for second in span {
+                assert_eq!(flipped.iter().any(|f| (f.0..f.1).contains(&at(second))), free[second] == u32::from(take));
+                free[second] = if take { free[second] - 1 } else { free[second] + 1 };
+            }
+            let changes = (0..free.len()).filter(|&second| second == 0 || free[second - 1] != free[second]);
+            let steps = profile.chunks.iter().flatten().map(|step| (step.at, step.free.cores));
+            assert!(steps.eq(changes.map(|second| (at(second), free[second]))), "round {round}");
+            assert!(round != 1000 || profile.chunks.len() > 5);
+        }
+    }
+}
