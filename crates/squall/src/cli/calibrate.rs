@@ -3,7 +3,6 @@
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
-use indicatif::ProgressBar;
 use serde::Serialize;
 use serde_json::json;
 use squall_campaign::calibrate::{Accuracy, Calibration, Machines, Setting, calibrate, collect};
@@ -64,7 +63,7 @@ pub(super) fn run(args: &Args, resolver: &Resolver) -> Result<(), Failure> {
     console::warn(skipped.iter().map(|reason| format!("skipped {reason}")));
     console::warn(&collected.repairs);
 
-    let bar = ProgressBar::no_length();
+    let bar = console::progress_bar();
     let calibration = calibrate(&collected.runs, &args.fit, |done, steps| {
         bar.set_length(steps as u64);
         bar.set_position(done as u64);

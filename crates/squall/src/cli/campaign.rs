@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use squall_files::{InputError, printable};
 use squall_report::thousands;
 use squall_scenario::Resolver;
@@ -51,9 +50,7 @@ pub(super) fn run(args: &Args, resolver: &Resolver) -> Result<(), Failure> {
     let campaign = args.campaign(resolver)?;
     let shard = args.shard.unwrap_or(Shard::WHOLE);
     let store = args.store(&campaign, shard)?;
-    let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {elapsed} so far, about {eta} to go");
-    let bar = ProgressBar::new(1).with_style(style.expect("the template is sound"));
-    let bar = bar.with_finish(ProgressFinish::AndClear);
+    let bar = console::progress_bar();
     let progress = |Progress { done, total }| {
         bar.set_length(total);
         bar.set_position(done);

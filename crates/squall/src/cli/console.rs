@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use squall_files::{OutputError, printable};
 
@@ -35,4 +36,10 @@ pub(super) fn warn(warnings: impl IntoIterator<Item = impl Display>) {
     for warning in warnings {
         tell(format_args!("warning: {}", printable(&warning.to_string())));
     }
+}
+
+/// A bar on standard error, which shows only in a terminal and leaves nothing behind.
+pub(super) fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {elapsed} so far, about {eta} to go");
+    ProgressBar::new(1).with_style(style.expect("the template is sound")).with_finish(ProgressFinish::AndClear)
 }
