@@ -3,7 +3,7 @@
 #
 # A simulation runs no command. It takes each `result` as written, so it gives times but no estimate.
 params: {points: 1000000, batches: 8}
-places: {start: 1, for_x: 0, for_y: 0, xs: 0, ys: 0, hits: 0, end: 0}
+places: {start: 1, drawn: 0, for_x: 0, for_y: 0, xs: 0, ys: 0, hits: 0, end: 0}
 transitions:
   draw:
     in: start
@@ -11,7 +11,7 @@ transitions:
     light: true
     runtime: 5ms
     result: "lists.range(batches).map(id, {'id': id, 'points': (points + id) / batches})"
-    out: {for_x: {each: result}, for_y: {each: result}}
+    out: {drawn: {each: result}}
   x:
     in: {for_x: batch}
     command: [squall, integral-step, x]
@@ -24,6 +24,10 @@ transitions:
     runtime: double(batch.points) * 2e-8
     result: "''"
     out: {ys: {value: {id: batch.id, values: result}, size: 4 * batch.points}}
+  # Written after x and y, so that both start on one batch before either gets the next.
+  fork:
+    in: {drawn: batch}
+    out: {for_x: batch, for_y: batch}
   combine:
     in: {xs: x, ys: y}
     guard: x.id == y.id

@@ -104,9 +104,15 @@ impl Colour {
         }
     }
 
+    /// The part of a value that `fields` lead to, unless that value is plain or a whole number.
+    pub(crate) fn part(&self, fields: &[String]) -> Option<&Value> {
+        let Self::Other(rich) = self else { return None };
+        fields.iter().try_fold(&rich.json, |inside, field| inside.get(field))
+    }
+
     /// A hash of the part that `fields` lead to, if there is one. Parts that are equal in CEL hash alike.
     pub(crate) fn hash_at(&self, fields: &[String]) -> Option<u64> {
-        self.with_json(|json| fields.iter().try_fold(json, |inside, field| inside.get(field)).map(hash))
+        if fields.is_empty() { Some(self.with_json(hash)) } else { self.part(fields).map(hash) }
     }
 }
 
@@ -133,8 +139,8 @@ fn weight(json: &Value) -> usize {
 fn hash(json: &Value) -> u64 {
     let mut hasher = FxHasher::default();
     match json {
-        // Adding zero turns -0.0 into 0.0.
-        Value::Number(number) => number.as_f64().map(|number| (number + 0.0).to_bits()).hash(&mut hasher),
+        // Adding zero turns -0.0 into 0.0. Whole numbers differ only in their high bytes, which this hasher mixes least.
+        Value::Number(number) => number.as_f64().map(|number| (number + 0.0).to_bits().swap_bytes()).hash(&mut hasher),
         Value::Array(items) => items.iter().for_each(|item| hash(item).hash(&mut hasher)),
         Value::Object(entries) => entries.values().map(hash).fold(0, u64::wrapping_add).hash(&mut hasher),
         _ => json.hash(&mut hasher),

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use cel::common::ast::{Expr, operators};
+use cel::common::ast::{Expr, LiteralValue, operators};
 use cel::common::value::CowVal;
 use cel::context::VariableResolver;
 use cel::{ExecutionError, IdedExpr};
@@ -11,6 +11,7 @@ use squall_files::InputError;
 use squall_kernel::Quantity;
 
 use crate::colour::Colour;
+use crate::formula::Formula;
 use crate::key::{At, Key};
 use crate::language::{self, CEL_NAMES, FUNCTIONS, MAX_DEPTH};
 
@@ -97,6 +98,7 @@ pub(crate) struct Expression {
     names: Vec<(String, Slot)>,
     /// Set where the expression is only a name or a constant, which needs no interpreter.
     shortcut: Option<Slot>,
+    formula: Option<Formula>,
     key: Key,
 }
 
@@ -125,7 +127,8 @@ impl Expression {
                 None => return Err(unknown_name(name, known, at)),
             }
         }
-        let mut expression = Box::new(Self { text, tree, names, shortcut: None, key: at.key() });
+        let mut expression = Box::new(Self { text, tree, names, shortcut: None, formula: None, key: at.key() });
+        expression.formula = Formula::of(&expression.tree, &|tree| expression.operand(tree));
         let whole = expression.operand(&expression.tree).filter(|operand| operand.fields.is_empty());
         expression.shortcut = whole.map(|operand| operand.slot);
         if expression.names.iter().all(|(_, slot)| matches!(slot, Slot::Constant(_))) {
@@ -170,6 +173,8 @@ impl Expression {
                 return Some(operand);
             }
             Expr::Ident(name) => self.slot(name)?.clone(),
+            // JSON would lose the type of an unsigned number.
+            Expr::Literal(LiteralValue::UInt(_)) => return None,
             Expr::Literal(_) => Slot::Constant(Colour::from_cel(&FUNCTIONS.resolve(tree).ok()?).ok()?),
             _ => return None,
         };
@@ -181,12 +186,16 @@ impl Expression {
     }
 
     pub(crate) fn value(&self, scope: &Scope) -> Result<Colour, InputError> {
-        match &self.shortcut {
-            Some(slot) => Ok(scope.get(slot).clone()),
+        if let Some(slot) = &self.shortcut {
+            return Ok(scope.get(slot).clone());
+        }
+        match self.formula.as_ref().and_then(|formula| formula.value(scope)) {
+            Some(simple) => Ok(simple.to_colour()),
             None => Colour::from_cel(&self.interpret(scope)?).map_err(|problem| self.error(scope, problem)),
         }
     }
 
+    #[inline(never)]
     fn interpret(&self, scope: &Scope) -> Result<cel::Value, InputError> {
         let names = Names { expression: self, scope };
         let mut context = FUNCTIONS.new_inner_scope();
@@ -204,6 +213,9 @@ impl Expression {
     }
 
     pub(crate) fn truth(&self, scope: &Scope) -> Result<bool, InputError> {
+        if let Some(truth) = self.formula.as_ref().and_then(|formula| formula.truth(scope)) {
+            return Ok(truth);
+        }
         match self.interpret(scope)? {
             cel::Value::Bool(truth) => Ok(truth),
             _ => Err(self.error(scope, "its value is neither true nor false\nhelp: write a test, such as `n > 0`")),
@@ -268,5 +280,47 @@ struct Names<'a> {
 impl VariableResolver for Names<'_> {
     fn resolve<'b>(&'b self, name: &str) -> Option<CowVal<'b, 'b>> {
         self.expression.slot(name).map(|slot| self.scope.get(slot).to_cel())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use serde_json::json;
+    use squall_files::Source;
+
+    use super::*;
+
+    fn text() -> impl Strategy<Value = String> {
+        let leaves =
+            ["x", "x", "x.id", "x.on", "0", "-1", "-7", "3", "2u", "1.0", "9223372036854775807", "true", "'a'"];
+        select(leaves.to_vec()).prop_map(String::from).prop_recursive(3, 12, 3, |inner| {
+            let operator = select(vec!["+", "-", "*", "/", "%", "<", "<=", ">", ">=", "==", "!=", "&&", "||"]);
+            prop_oneof![
+                8 => (inner.clone(), operator, inner.clone()).prop_map(|(a, operator, b)| format!("({a} {operator} {b})")),
+                1 => inner.clone().prop_map(|a| format!("!({a})")),
+                1 => [inner.clone(), inner.clone(), inner].prop_map(|[a, b, c]| format!("({a} ? {b} : {c})")),
+            ]
+        })
+    }
+
+    proptest! {
+        #![proptest_config(crate::tests::seeded(1000))]
+
+        #[test]
+        fn a_formula_never_differs_from_cel(text in text()) {
+            let (source, known) = (Arc::new(Source::from_text("", "")), [("x".into(), Slot::Variable(0))]);
+            let Ok(expression) = Expression::parse(&text.into(), &known, At::Top(&source)) else { return Ok(()) };
+            for x in [json!(-5), json!(i64::MIN), json!(true), json!("a"), json!(3.0), json!({"id": 3, "on": false})] {
+                let scope = Scope { variables: [x.into()].into_iter().collect(), ..Scope::default() };
+                if let Some(quick) = expression.formula.as_ref().and_then(|formula| formula.value(&scope)) {
+                    let slow = Colour::from_cel(&expression.interpret(&scope).unwrap()).unwrap();
+                    prop_assert_eq!(quick.to_colour().to_json(), slow.to_json());
+                }
+            }
+        }
     }
 }

@@ -9,6 +9,7 @@ mod compile;
 mod dot;
 mod engine;
 mod expression;
+mod formula;
 mod from_dag;
 mod key;
 mod language;

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
+use smallvec::SmallVec;
 use squall_files::InputError;
 use squall_kernel::{Bytes, Duration, IdVec, Quantity, define_id};
 use squall_workflow::NewTask;
@@ -23,6 +24,9 @@ define_id!(
     /// A file on the store, which initial tokens carry.
     pub(crate) InputId
 );
+
+/// The most tokens with a value that one arc moves.
+pub(crate) const MAX_LISTED: u64 = 4_000_000;
 
 /// One or more nets, which share the resources that have the same name.
 #[derive(Debug, Default)]
@@ -64,7 +68,7 @@ pub(crate) struct Place {
     /// How many transitions take from it.
     pub(crate) takers: u32,
     /// The takers to try whenever it gains a token. The others queue for it when they lack one.
-    pub(crate) watchers: Vec<TransitionId>,
+    pub(crate) watchers: SmallVec<[TransitionId; 4]>,
     pub(crate) inhibits: bool,
     /// Whether some transition puts tokens on it without taking any.
     pub(crate) refilled: bool,
@@ -86,13 +90,13 @@ pub(crate) struct Transition {
     pub(crate) priority: i32,
     pub(crate) kind: Kind,
     /// The first `variables` of them have a variable.
-    pub(crate) takes: Vec<Take>,
+    pub(crate) takes: SmallVec<[Take; 1]>,
     pub(crate) variables: usize,
     pub(crate) unless: Vec<PlaceId>,
     pub(crate) guard: Option<Box<Expression>>,
     /// Pairs of input arcs with the same variable.
     pub(crate) twins: Vec<(usize, usize)>,
-    pub(crate) puts: Vec<Put>,
+    pub(crate) puts: SmallVec<[Put; 1]>,
     pub(crate) draws_random: bool,
     /// Whether its tokens depend on that draw, and not only its runtime or sizes.
     pub(crate) routes_by_chance: bool,
@@ -104,7 +108,7 @@ pub(crate) struct Transition {
 #[derive(Debug, Default)]
 pub(crate) struct Enabling {
     /// Of its own instance's places. Those that it watches come first.
-    pub(crate) needs: Vec<Need>,
+    pub(crate) needs: SmallVec<[Need; 1]>,
     pub(crate) demand: Option<DemandId>,
     /// The input arcs whose tokens must be chosen. The others take the oldest.
     pub(crate) chosen: Vec<Choice>,
@@ -197,6 +201,11 @@ impl Put {
         match &self.value {
             _ if count == 0 => {}
             None => each(Colour::Plain, count),
+            Some(value) if count > MAX_LISTED => {
+                let problem =
+                    format!("it would go on {count} tokens\nhelp: put out at most {MAX_LISTED}, or plain ones");
+                return Err(value.error(scope, problem));
+            }
             Some(value) if !self.spreads => each(value.value(scope)?, count),
             Some(list) => {
                 let Value::Array(items) = list.value(scope)?.to_json() else {

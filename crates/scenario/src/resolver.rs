@@ -121,7 +121,7 @@ impl Resolver {
         let spec: ScenarioSpec = document.parse_all()?;
         let (entry, platform) = (only_entry(document)?, self.load_platform(&spec, document)?.platform);
         let loaded = self.workflows.load(&entry.spec, &platform, spec.seed.unwrap_or(DEFAULT_SEED), &entry.document);
-        loaded.map_err(|error| match entry.net() {
+        loaded.map_err(|error| match entry.net_source() {
             Ok(Some(_)) => entry.document.error_at(&["workflow"], "this is a net\nhelp: name a DAG here"),
             _ => error,
         })

@@ -96,10 +96,9 @@ impl Net {
                         Some(format!("the tokens of `{name}` depend on chance or on its command"));
                 }
                 Err(Stop::OutOfWork) => {
-                    let limit = exploration.max_states;
-                    explorer.found.undecided = Some(match explorer.states.len() < limit {
-                        true => format!("its states are so large that they used up the work allowed for {limit}"),
-                        false => format!("it has more states than the limit of {limit}"),
+                    explorer.found.undecided = Some(match explorer.states.len() < exploration.max_states {
+                        true => "its states are so large that they used up the work that the limit allows".into(),
+                        false => "it has more states than the limit".into(),
                     });
                     break;
                 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use smallvec::SmallVec;
 use squall_kernel::{Id, IdVec};
 
 use crate::expression::{Operand, Slot};
@@ -58,7 +59,7 @@ fn enabling(transition: &Transition, places: &mut IdVec<PlaceId, Place>) -> (Ena
     let (shared, own): (Vec<_>, Vec<_>) = counts.into_iter().partition(|&(place, _)| places[place].shared);
     let quietest = own.iter().filter(|need| need.1 > 0).map(|need| need.0).min_by_key(|&place| places[place].takers);
     let is_watched = |place| places[place].takers <= CROWD || Some(place) == quietest || deciding.contains(&place);
-    let mut needs: Vec<_> =
+    let mut needs: SmallVec<[Need; 1]> =
         own.iter().map(|&(place, count)| Need { place, count, watched: is_watched(place) }).collect();
     needs.sort_by_key(|need| !need.watched);
 

@@ -1,10 +1,11 @@
 //! Tokens, and the places that hold them.
 
 use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::RangeInclusive;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use squall_workflow::FileId;
 
 use crate::colour::Colour;
@@ -51,8 +52,54 @@ pub(super) struct Bag {
     count: u64,
     /// Most places hold one token at a time, which then needs no allocation.
     oldest: Option<(Serial, Tokens)>,
-    rest: BTreeMap<Serial, Tokens>,
-    index: BTreeSet<(Label, Serial)>,
+    crowd: Option<Box<Crowd>>,
+}
+
+/// The tokens behind the oldest.
+#[derive(Debug, Default)]
+struct Crowd {
+    tokens: BTreeMap<Serial, Tokens>,
+    /// For each label: its oldest token, and the others.
+    index: FxHashMap<u64, (Serial, Others)>,
+}
+
+/// Boxed because most labels have one token, and a small index stays in the processor's cache.
+#[allow(clippy::box_collection)]
+type Others = Option<Box<BTreeSet<Serial>>>;
+
+/// Labels that share a key only cost the guard a few more tries.
+fn key((index, hash): Label) -> u64 {
+    hash.unwrap_or(u64::MAX / 3).wrapping_add(index.into())
+}
+
+impl Crowd {
+    fn add(&mut self, place: &Place, serial: Serial, tokens: Tokens) {
+        for label in labels(place, &tokens.colour) {
+            let known = self.index.entry(key(label));
+            known.and_modify(|(_, others)| _ = others.get_or_insert_default().insert(serial)).or_insert((serial, None));
+        }
+        self.tokens.insert(serial, tokens);
+    }
+
+    /// Takes out the tokens with this serial or, with none, the oldest.
+    fn remove(&mut self, place: &Place, serial: Option<Serial>) -> Option<(Serial, Tokens)> {
+        let (serial, tokens) = match serial {
+            Some(serial) => self.tokens.remove_entry(&serial)?,
+            None => self.tokens.pop_first()?,
+        };
+        for label in labels(place, &tokens.colour) {
+            let Entry::Occupied(mut entry) = self.index.entry(key(label)) else { continue };
+            let (oldest, others) = entry.get_mut();
+            if *oldest != serial {
+                others.iter_mut().for_each(|others| _ = others.remove(&serial));
+            } else if let Some(next) = others.as_mut().and_then(|others| others.pop_first()) {
+                *oldest = next;
+            } else {
+                entry.remove();
+            }
+        }
+        Some((serial, tokens))
+    }
 }
 
 impl Bag {
@@ -60,60 +107,55 @@ impl Bag {
         self.count
     }
 
+    #[inline]
     pub(super) fn add(&mut self, place: &Place, serial: Serial, tokens: Tokens) {
         self.count += tokens.count;
-        self.index.extend(labels(place, &tokens.colour).map(|label| (label, serial)));
-        if self.oldest.is_none() {
-            self.oldest = Some((serial, tokens));
-        } else {
-            self.rest.insert(serial, tokens);
+        match self.oldest {
+            None => self.oldest = Some((serial, tokens)),
+            Some(_) => self.crowd.get_or_insert_default().add(place, serial, tokens),
         }
     }
 
     /// Takes at most `count` of the tokens with this serial or, with none, of the oldest.
+    #[inline]
     pub(super) fn take(&mut self, place: &Place, serial: Option<Serial>, count: u64) -> Tokens {
-        let (first, oldest) = self.oldest.as_mut().expect("an enabled transition finds its tokens");
-        let serial = serial.unwrap_or(*first);
-        let is_oldest = serial == *first;
-        let found = if is_oldest { oldest } else { self.rest.get_mut(&serial).expect("a chosen token is there") };
+        const THERE: &str = "an enabled transition finds its tokens";
+        let (first, oldest) = self.oldest.as_mut().expect(THERE);
+        let later = serial.filter(|serial| serial != first);
+        let found = later.map_or(Some(oldest), |serial| self.crowd.as_mut()?.tokens.get_mut(&serial)).expect(THERE);
         self.count -= count.min(found.count);
         if count < found.count {
             found.count -= count;
             return Tokens { count, ..found.clone() };
         }
-        let tokens = std::mem::take(found);
-        if is_oldest {
-            self.oldest = self.rest.pop_first();
-        } else {
-            self.rest.remove(&serial);
-        }
-        for label in labels(place, &tokens.colour) {
-            self.index.remove(&(label, serial));
-        }
-        tokens
+        let removed = self.crowd.as_mut().and_then(|crowd| crowd.remove(place, later));
+        if later.is_some() { removed } else { std::mem::replace(&mut self.oldest, removed) }.expect(THERE).1
     }
 
-    /// The oldest tokens among `serials`, and under `label` if there is one.
-    pub(super) fn first(&self, serials: RangeInclusive<Serial>, label: Option<Label>) -> Option<(Serial, &Tokens)> {
-        let (first, oldest) = self.oldest.as_ref().filter(|_| !serials.is_empty())?;
-        let serials = match label {
-            Some(label) => {
-                let &(_, serial) = self.index.range((label, *serials.start())..=(label, *serials.end())).next()?;
-                serial..=serial
-            }
-            None => serials,
-        };
-        if serials.contains(first) {
-            return Some((*first, oldest));
+    /// The oldest tokens with a serial of at least `from`.
+    #[inline]
+    pub(super) fn first(&self, from: Serial) -> Option<(Serial, &Tokens)> {
+        match self.oldest.as_ref()? {
+            (first, oldest) if *first >= from => Some((*first, oldest)),
+            _ => self.crowd.as_ref()?.tokens.range(from..).next().map(|(serial, tokens)| (*serial, tokens)),
         }
-        self.rest.range(serials).next().map(|(serial, tokens)| (*serial, tokens))
     }
 
-    pub(super) fn has(&self, label: Label) -> bool {
-        self.index.range((label, 0)..=(label, Serial::MAX)).next().is_some()
+    /// The oldest serial of at least `from` under a label.
+    pub(super) fn first_under(&self, place: &Place, label: Label, from: Serial) -> Option<Serial> {
+        let (first, oldest) = self.oldest.as_ref()?;
+        if *first >= from && oldest.colour.hash_at(&place.indexes[label.0 as usize]) == label.1 {
+            return Some(*first);
+        }
+        let (first, others) = self.crowd.as_ref()?.index.get(&key(label))?;
+        if *first >= from { Some(*first) } else { others.as_ref()?.range(from..).next().copied() }
+    }
+
+    pub(super) fn has(&self, place: &Place, label: Label) -> bool {
+        self.first_under(place, label, 0).is_some()
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Tokens> + Clone {
-        self.oldest.iter().map(|(_, tokens)| tokens).chain(self.rest.values())
+        self.oldest.iter().map(|(_, tokens)| tokens).chain(self.crowd.iter().flat_map(|crowd| crowd.tokens.values()))
     }
 }

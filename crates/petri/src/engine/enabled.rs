@@ -49,7 +49,9 @@ impl Engine<'_> {
             }
             Wait::Token(frame, place) => self.count(frame, place) > 0,
             Wait::Empty(frame, place) => self.count(frame, place) == 0,
-            Wait::Labelled(place, label) => self.bag(SHARED, place).is_some_and(|bag| bag.has(label)),
+            Wait::Labelled(place, label) => {
+                self.bag(SHARED, place).is_some_and(|bag| bag.has(&self.model.places[place], label))
+            }
         }
     }
 

@@ -16,14 +16,13 @@ use super::{Engine, FrameId};
 use crate::colour::Colour;
 use crate::expression::{Given, Scope};
 use crate::marking::first_few;
-use crate::model::{Count, Kind, PlaceId, Put, Transition, TransitionId};
+use crate::model::{Count, Kind, MAX_LISTED, PlaceId, Put, Transition, TransitionId};
 
 /// A token that passes through internal transitions remembers the latest of its makers: this many, or one for each
 /// token taken. Otherwise a counter would make every task wait for all those before it.
 const MAKERS_KEPT: usize = 64;
 /// A value of this weight takes about as long to compute as a firing does.
 const WEIGHT_OF_A_FIRING: usize = 32;
-const MAX_GATHERED: u64 = 4_000_000;
 
 #[derive(Debug)]
 pub(super) struct Firing {
@@ -127,8 +126,8 @@ impl Engine<'_> {
             firing.taken.push((arc, tokens));
         }
         let Some(variable) = &take.variable else { return Ok(()) };
-        if count > MAX_GATHERED {
-            let message = format!("`{variable}` would list {count} tokens\nhelp: gather at most {MAX_GATHERED}");
+        if count > MAX_LISTED {
+            let message = format!("`{variable}` would list {count} tokens\nhelp: gather at most {MAX_LISTED}");
             return Err(self.model.error(transition, message));
         }
         let taken = &firing.taken[first..];

@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 use squall_files::InputError;
 
 use super::agenda::Wait;
-use super::bag::{Bag, Label, Serial};
+use super::bag::{Bag, Label, Serial, Tokens};
 use super::{Engine, FrameId, SHARED};
 use crate::expression::{Scope, Slot};
-use crate::model::{Choice, Link, Transition};
+use crate::model::{Choice, Link, Place, Transition};
 
 const MAX_TRIES: u64 = 10_000_000;
 /// The most tokens of an instance whose values are looked up among the resources.
@@ -38,8 +38,18 @@ impl<'a> Search<'a> {
         self.engine.bag(self.frame, self.transition.takes[arc].place)
     }
 
+    fn place(&self, arc: usize) -> &'a Place {
+        &self.engine.model.places[self.transition.takes[arc].place]
+    }
+
     fn is_shared(&self, arc: usize) -> bool {
-        self.engine.model.places[self.transition.takes[arc].place].shared
+        self.place(arc).shared
+    }
+
+    /// The oldest tokens for an arc with a serial of at least `from`, and under `label` if there is one.
+    fn first(&self, arc: usize, from: Serial, label: Option<Label>) -> Option<(Serial, &'a Tokens)> {
+        let bag = self.bag(arc)?;
+        bag.first(label.map_or(Some(from), |label| bag.first_under(self.place(arc), label, from))?)
     }
 
     /// Looks for a binding with a token newer than `ruled_out`, and moves that on past the tokens that are in none.
@@ -49,33 +59,42 @@ impl<'a> Search<'a> {
             return self.accepts();
         }
         loop {
-            let newer = chosen.iter().filter_map(|choice| self.first_after(choice, *ruled_out));
-            let Some(newest) = newer.min() else { return Ok(false) };
+            // Two arcs from one place find the same token, and either may be the one to take it.
+            let (mut newest, mut seeds) = (Serial::MAX, SmallVec::<[(usize, &Tokens); 2]>::new());
             for choice in chosen {
-                let found = self.bag(choice.arc).and_then(|bag| bag.first(newest..=newest, None));
-                let Some((_, tokens)) = found else { continue };
-                (self.picks[choice.arc], self.scope.variables[choice.arc]) = (newest, tokens.colour.clone());
+                let Some((serial, tokens)) = self.first_after(choice, *ruled_out).filter(|found| found.0 <= newest)
+                else {
+                    continue;
+                };
+                seeds.truncate(if serial < newest { 0 } else { seeds.len() });
+                seeds.push((choice.arc, tokens));
+                newest = serial;
+            }
+            if seeds.is_empty() {
+                return Ok(false);
+            }
+            for &(arc, tokens) in &seeds {
+                (self.picks[arc], self.scope.variables[arc]) = (newest, tokens.colour.clone());
                 if self.complete(newest)? {
                     return Ok(true);
                 }
-                self.picks[choice.arc] = 0;
+                self.picks[arc] = 0;
             }
             *ruled_out = newest;
         }
     }
 
-    fn first_after(&self, choice: &Choice, serial: Serial) -> Option<Serial> {
-        let bag = self.bag(choice.arc)?;
-        let first = |label| bag.first(serial + 1..=Serial::MAX, label).map(|(serial, _)| serial);
-        match self.wanted(choice) {
-            Some(labels) => labels.into_iter().filter_map(|label| first(Some(label))).min(),
+    fn first_after(&self, choice: &Choice, serial: Serial) -> Option<(Serial, &'a Tokens)> {
+        let first = |label| self.first(choice.arc, serial + 1, label);
+        match self.is_shared(choice.arc).then(|| self.wanted(choice)).flatten() {
+            Some(labels) => labels.into_iter().filter_map(|label| first(Some(label))).min_by_key(|found| found.0),
             None => first(None),
         }
     }
 
     /// The only labels under which a resource can have a token for this frame, if that is known.
     fn wanted(&self, choice: &Choice) -> Option<SmallVec<[Label; 2]>> {
-        choice.links.iter().filter(|_| self.is_shared(choice.arc)).find_map(|link| {
+        choice.links.iter().find_map(|link| {
             let hashes: SmallVec<[u64; 2]> = match link.other.slot {
                 Slot::Variable(arc) => {
                     let bag = self.bag(arc).filter(|bag| !self.is_shared(arc) && bag.count() <= MAX_LOOKUPS)?;
@@ -94,7 +113,7 @@ impl<'a> Search<'a> {
         let is_known = |link: &&Link| !matches!(link.other.slot, Slot::Variable(arc) if self.picks[arc] == 0);
         choice.links.iter().filter(is_known).find_map(|link| {
             let hash = self.scope.get(&link.other.slot).hash_at(&link.other.fields)?;
-            (!bag.has((link.index as u32, None))).then_some((link.index as u32, Some(hash)))
+            (!bag.has(self.place(choice.arc), (link.index as u32, None))).then_some((link.index as u32, Some(hash)))
         })
     }
 
@@ -106,7 +125,7 @@ impl<'a> Search<'a> {
             return self.accepts();
         };
         let mut from = 1;
-        while let Some((serial, tokens)) = self.bag(arc).and_then(|bag| bag.first(from..=newest, label)) {
+        while let Some((serial, tokens)) = self.first(arc, from, label).filter(|found| found.0 <= newest) {
             from = serial + 1;
             if self.picks.iter().filter(|&&picked| picked == serial).count() as u64 >= tokens.count {
                 continue;

@@ -5,6 +5,7 @@ mod random_nets;
 mod refusals;
 mod runs;
 
+use proptest::test_runner::{Config, RngSeed};
 use squall_files::Source;
 use squall_kernel::{Streams, Time};
 use squall_platform::Platform;
@@ -24,6 +25,10 @@ impl Scheduler for Idle {
     fn on_event(&mut self, _: Event, _: &View<'_>, _: &mut Decisions) -> Result<(), BoxedError> {
         Ok(())
     }
+}
+
+pub(crate) fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() }
 }
 
 fn net(text: &str) -> Net {

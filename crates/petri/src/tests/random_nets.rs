@@ -3,10 +3,9 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 use serde_json::{Map, Value, json};
 
-use super::{arriving, net, simulate};
+use super::{arriving, net, seeded, simulate};
 use crate::Exploration;
 
 const PLACES: [&str; 5] = ["p", "q", "end", "r", "s"];
@@ -42,7 +41,7 @@ fn random_net() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded(200))]
 
     #[test]
     fn a_run_ends_in_a_state_that_analysis_knows(text in random_net()) {

@@ -55,8 +55,14 @@ pub(crate) fn squall(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Outco
 
 /// The other side of [`squall`]: runs the command, if this process is such a child.
 pub(crate) fn serve_as_child(args: &[String]) -> Option<ExitCode> {
-    args.first().filter(|first| *first == CHILD_FLAG)?;
-    let status = ::squall::cli::main(args);
+    let skipped = match args.first()?.as_str() {
+        CHILD_FLAG => 1,
+        // `squall execute` starts these as the program that it finds itself in.
+        "integral-step" => 0,
+        _ => return None,
+    };
+    let program = env::args().take(1);
+    let status = ::squall::cli::main(program.chain(args[skipped..].iter().cloned()));
     let memory = fs::read_to_string("/proc/self/status").unwrap_or_default();
     memory.lines().filter(|line| line.starts_with(PEAK_LABEL)).for_each(|line| eprintln!("{line}"));
     Some(status.into())

@@ -64,7 +64,9 @@ fn overview(size: NetSize, analysis: &Analysis) -> Table {
     let [atomic, subnet, internal] = [size.atomic, size.subnet, size.internal].map(count);
     let states = match &analysis.undecided {
         None => format!("{}, all explored (the limit is {})", count(analysis.states), count(analysis.max_states)),
-        Some(why) => format!("{} found, but {why}", count(analysis.states)),
+        Some(why) => {
+            format!("{} found (the limit is {}), but {why}", count(analysis.states), count(analysis.max_states))
+        }
     };
     let at_least = if analysis.undecided.is_some() { "at least " } else { "" };
     let deadlocks = match analysis.deadlock_free {
@@ -84,7 +86,6 @@ fn overview(size: NetSize, analysis: &Analysis) -> Table {
         .row(["Transitions", &format!("{atomic} atomic, {subnet} subnet, {internal} internal")])
         .row(["Arcs", &count(size.arcs)])
         .row(["States", &states])
-        .row(["Proper ends", &format!("{at_least}{}", counted(analysis.end_states, "state"))])
         .row(["Deadlocks", &deadlocks])
         .row(["Dead transitions", &dead]);
     table

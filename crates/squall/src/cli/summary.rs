@@ -2,7 +2,7 @@
 
 use squall_kernel::{Dollars, Duration};
 pub(super) use squall_report::counted;
-use squall_report::{Table, percent, thousands};
+use squall_report::{Table, percent, significant, thousands};
 use squall_scenario::{Prepared, Scenario};
 use squall_wms::{BillLine, Instance, Outcome, PhaseTimes, RunResult, Traffic};
 
@@ -113,9 +113,11 @@ fn instances(result: &RunResult, table: &mut Table) {
         let [done, all] = [responses.len(), result.instances.len()].map(|count| thousands(count as u64));
         table.row(["Instances", &format!("{done} of {all} completed")]);
     }
-    if let Some(longest) = responses.iter().max() {
-        let mean = responses.iter().copied().sum::<Duration>() / responses.len() as f64;
+    if let Some((mean, longest)) = result.mean_response.zip(responses.iter().max()) {
         table.row(["Response", &format!("mean {mean}, longest {longest}")]);
+    }
+    if let Some(throughput) = result.throughput {
+        table.row(["Throughput", &format!("{} instances an hour", significant(throughput.per_second() * 3600.0, 4))]);
     }
 }
 
