@@ -42,27 +42,33 @@ pub(crate) struct LoadedPlatform {
 #[derive(Clone, Copy)]
 enum Home<'a> {
     Scenario(&'a Document),
-    /// A file, and how many bases lead to it.
-    File(&'a Source, usize),
+    /// A file, how many bases lead to it, and the scenario that they start from.
+    File(&'a Source, usize, &'a Document),
 }
 
-impl Home<'_> {
+impl<'a> Home<'a> {
+    fn document(self) -> &'a Document {
+        let (Self::Scenario(document) | Self::File(.., document)) = self;
+        document
+    }
+
     fn error_at(self, path: &[&str], message: impl std::fmt::Display) -> InputError {
         match self {
             Self::Scenario(document) => document.error_at(&[&["platform"], path].concat(), message),
-            Self::File(source, _) => source.error_at_key(path, message),
+            Self::File(source, ..) => source.error_at_key(path, message),
         }
     }
 
-    fn read(self, key: &[&str], file: &Path) -> Result<Source, InputError> {
-        let file = existing(key, file.into()).map_err(|refusal| self.error_at(key, refusal.message))?;
-        Source::read_at_most(file, MAX_PLATFORM_BYTES)
+    fn read(self, key: &[&str], file: &Path) -> Result<Arc<Source>, InputError> {
+        let file =
+            existing(key, file.into(), self.document()).map_err(|refusal| self.error_at(key, refusal.message))?;
+        self.document().read_file_at_most(&file, MAX_PLATFORM_BYTES)
     }
 
     fn locate(self, path: &[&str], file: impl AsRef<Path>) -> PathBuf {
         match self {
             Self::Scenario(document) => document.locate(&[&["platform"], path].concat(), file),
-            Self::File(source, _) => source.path.with_file_name("").join(file),
+            Self::File(source, ..) => source.path.with_file_name("").join(file),
         }
     }
 }
@@ -111,7 +117,7 @@ impl Platforms {
         let mut from_file = Arc::default();
         if let Some(file) = given.file {
             let path = home.locate(&["vm_types", "file"], file);
-            let read = || read_types(&home.read(&["vm_types", "file"], &path)?).map(Arc::new);
+            let read = || read_types(&*home.read(&["vm_types", "file"], &path)?).map(Arc::new);
             from_file = self.type_files.get_or_make(path.clone(), read)?;
             files.push(path);
         }
@@ -125,18 +131,19 @@ impl Platforms {
         let built_in = BUILT_IN_PLATFORMS.iter().find(|(known, _)| *known == name);
         // A built-in platform is kept under a path that no file can have.
         let path = built_in.map_or_else(|| home.locate(&["base"], name), |_| format!("\0{name}").into());
-        let depth = if let Home::File(_, depth) = home { depth + 1 } else { 0 };
+        let depth = if let Home::File(_, depth, _) = home { depth + 1 } else { 0 };
         let load = || {
             let source = match built_in {
-                Some((name, text)) => Source::from_text(name, *text),
-                None if !name.contains(['.', '/', '\\']) && !path.exists() => {
+                Some((name, text)) => Arc::new(Source::from_text(name, *text)),
+                None if !name.contains(['.', '/', '\\']) && !home.document().has_file(&path) => {
                     let names = BUILT_IN_PLATFORMS.iter().map(|(name, _)| *name);
                     return Err(home.error_at(&["base"], unknown_name("built-in platform", name, names)));
                 }
                 None => home.read(&["base"], &path)?,
             };
-            let mut loaded = self.build(Platform::new([]), &parse(&source)?, Home::File(&source, depth))?;
-            loaded.files.extend(built_in.is_none().then_some(source.path));
+            let mut loaded =
+                self.build(Platform::new([]), &parse(&source)?, Home::File(&source, depth, home.document()))?;
+            loaded.files.extend(built_in.is_none().then(|| source.path.clone()));
             Ok(loaded)
         };
         match depth {

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
 use squall_failure::{Faults, NoFaults};
-use squall_files::{InputError, Source};
+use squall_files::InputError;
 use squall_kernel::Duration;
 use squall_schedulers::{ProblemError, Prospect, SchedulerError, Strategy, lower_bound, read_plan};
 use squall_trace::Sink;
@@ -51,8 +51,8 @@ impl Scenario {
     /// Plans, once for all trials.
     pub fn prepare(self) -> Result<Prepared, ScenarioError> {
         let choice = &self.scheduler;
-        let strategy = match (&choice.plan_file, self.problem()) {
-            (Some(file), Some(problem)) => Ok(Strategy::Plan(read_plan(&Source::read(file)?, problem)?)),
+        let strategy = match (&choice.plan, self.problem()) {
+            (Some(file), Some(problem)) => Ok(Strategy::Plan(read_plan(file, problem)?)),
             (Some(_), None) => Err(SchedulerError::NeedsDag { scheduler: choice.name.clone() }),
             (None, _) => {
                 let prospect = Prospect { workflow: self.workload.dag(), setup: &self.setup, streams: self.streams(0) };

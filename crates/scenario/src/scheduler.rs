@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::{Value, json};
@@ -29,6 +30,8 @@ pub struct SchedulerChoice {
     pub traits: Traits,
     /// The file, for `{plan: FILE}`.
     pub plan_file: Option<PathBuf>,
+    /// The text of that file.
+    pub(crate) plan: Option<Arc<Source>>,
 }
 
 impl SchedulerChoice {
@@ -52,16 +55,12 @@ impl SchedulerChoice {
                 return refuse("a plan needs its file\nhelp: write it like `{plan: plan.json}`");
             };
             let key = ["scheduler", PLAN];
-            let plan_file = Some(existing(&key, document.locate(&key, file)).map_err(|why| document.refuse(why))?);
-            return Ok(Self {
-                name,
-                options,
-                traits: Traits { plans_in_advance: true, ..Traits::default() },
-                plan_file,
-            });
+            let file = existing(&key, document.locate(&key, file), document).map_err(|why| document.refuse(why))?;
+            let (traits, plan) = (Traits { plans_in_advance: true, ..Traits::default() }, document.read_file(&file)?);
+            return Ok(Self { name, options, traits, plan_file: Some(file), plan: Some(plan) });
         }
         let about = &registry.check(&name, &options).map_err(|error| place(&error, document))?.about;
-        Ok(Self { name: about.name.clone(), options, traits: about.traits, plan_file: None })
+        Ok(Self { name: about.name.clone(), options, traits: about.traits, plan_file: None, plan: None })
     }
 
     /// The error for a planner whose tasks appear only during the run.
@@ -83,9 +82,8 @@ impl SchedulerChoice {
         struct Leases {
             leases: Vec<serde::de::IgnoredAny>,
         }
-        let source = self.plan_file.as_ref().map(Source::read).transpose()?;
         // A fault in the file is left for its reader.
-        Ok(source.is_some_and(|source| source.parse().is_ok_and(|plan: Leases| !plan.leases.is_empty())))
+        Ok(self.plan.as_ref().is_some_and(|source| source.parse().is_ok_and(|plan: Leases| !plan.leases.is_empty())))
     }
 
     fn has_options(&self) -> bool {

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
-use squall_files::{InputError, Source};
+use squall_files::InputError;
 use squall_kernel::{Rate, Streams};
 use squall_platform::{Intermediates, Platform};
 use squall_workflow::{Format, Hardware, Loaded, RecordedRun, Repair, Workflow};
@@ -126,7 +126,7 @@ fn original(spec: &WorkflowSpec, streams: Streams, document: &Document) -> Resul
     let options = &spec.read_options;
     let loaded: LoadedWorkflow = match (&spec.origin, document.workflow_source()) {
         (WorkflowOrigin::File(_), Some(source)) => squall_workflow::read(source, options)?.into(),
-        (WorkflowOrigin::File(path), None) => squall_workflow::read(&Source::read(path)?, options)?.into(),
+        (WorkflowOrigin::File(path), None) => squall_workflow::read(&*document.read_file(path)?, options)?.into(),
         (WorkflowOrigin::Inline(tasks), _) => squall_workflow::read_value(tasks, options)
             .map_err(|error| document.error_at(&[vec!["workflow".into()], error.path].concat(), error.message))?
             .into(),

@@ -64,9 +64,8 @@ impl Entry {
 
     /// The text of its file, if that holds a net.
     pub(crate) fn net_source(&self) -> Result<Option<Source>, InputError> {
-        let read =
-            |path| self.document.workflow_source().map_or_else(|| Source::read(path), |text| Ok(Source::clone(text)));
-        Ok(self.spec.origin.file().map(read).transpose()?.filter(Net::is_in))
+        let source = self.spec.origin.file().map(|path| self.document.read_file(path)).transpose()?;
+        Ok(source.filter(|source| Net::is_in(source)).map(Arc::unwrap_or_clone))
     }
 
     pub(crate) fn net(&self) -> Result<Option<Net>, InputError> {

@@ -1,6 +1,7 @@
 //! A scenario as its user wrote it, with the origin of every key.
 
 mod edit;
+mod files;
 mod tree;
 
 use std::fmt::Display;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use serde::de::value::MapDeserializer;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use squall_files::{InputError, MAX_NESTING, Source};
 use squall_petri::Net;
@@ -19,7 +21,7 @@ use crate::spec::{Refusal, typed};
 pub(crate) use tree::read_tree;
 
 /// The unchecked keys of a scenario. It is cheap to clone, so a sweep changes a copy for each point.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Document {
     source: Arc<Source>,
     /// What paths in the source are relative to.
@@ -32,15 +34,16 @@ pub struct Document {
     edits: Vec<Arc<Edit>>,
     /// The number of the entry that stands in for `workflow`, where the source lists several.
     entry: Option<String>,
+    kept: Option<files::KeptFiles>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Edit {
     path: Vec<String>,
     origin: Origin,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 enum Origin {
     /// The text of a `--set`.
     Setting(String),
@@ -77,7 +80,16 @@ impl Document {
         };
         let inline = tree.get_mut("workflow").and_then(take_inline);
         let sections = tree.into_iter().map(|(key, value)| (key, Arc::new(value))).collect();
-        Ok(Self { source: Arc::new(source), folder, bare, sections, inline, edits: Vec::new(), entry: None })
+        Ok(Self {
+            source: Arc::new(source),
+            folder,
+            bare,
+            sections,
+            inline,
+            edits: Vec::new(),
+            entry: None,
+            kept: None,
+        })
     }
 
     /// Applies the argument of a `--set`: `key.path=value`, with the value in YAML.
@@ -127,6 +139,11 @@ impl Document {
             self.inline = take_inline(section).or(self.inline.take());
         }
         done.map_err(|message| self.error_at(path, message))
+    }
+
+    /// The dotted keys that were changed by [`set`](Self::set) or [`apply`](Self::apply).
+    pub fn overrides(&self) -> impl Iterator<Item = String> {
+        self.edits.iter().filter(|edit| matches!(edit.origin, Origin::Setting(_))).map(|edit| edit.path.join("."))
     }
 
     /// The value of a top-level key, unless it is left out or null.

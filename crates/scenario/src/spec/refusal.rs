@@ -7,6 +7,8 @@ use serde::{Deserialize, Deserializer};
 use serde_path_to_error::Segment;
 use squall_files::{did_you_mean, with_remedy};
 
+use crate::document::Document;
+
 /// The path of a key, and what is wrong with it.
 #[derive(Debug)]
 pub(crate) struct Refusal {
@@ -40,9 +42,8 @@ pub(crate) fn typed<'de, T: Deserialize<'de>>(tree: impl Deserializer<'de>) -> R
 }
 
 /// Refuses the `file` that the key at `path` names, unless it exists.
-pub(crate) fn existing(path: &[&str], file: PathBuf) -> Result<PathBuf, Refusal> {
-    // Any other trouble with it is for its reader to explain.
-    if file.try_exists().unwrap_or(true) {
+pub(crate) fn existing(path: &[&str], file: PathBuf, document: &Document) -> Result<PathBuf, Refusal> {
+    if document.has_file(&file) {
         return Ok(file);
     }
     let help =

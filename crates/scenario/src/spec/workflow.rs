@@ -87,8 +87,7 @@ impl WorkflowSpec {
         let origin = match (&reader.file, document.inline_tasks(), generator_key) {
             (Some(file), None, None) => {
                 let file = document.locate(&["workflow", "file"], file);
-                let is_read = document.workflow_source().is_some();
-                WorkflowOrigin::File(if is_read { file } else { existing(&["file"], file)? })
+                WorkflowOrigin::File(existing(&["file"], file, document)?)
             }
             (None, Some(tasks), None) => WorkflowOrigin::Inline(tasks.clone()),
             (None, None, Some(_)) => {
