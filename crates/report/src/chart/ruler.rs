@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
-use plotters::coord::types::RangedCoordf64;
 
 use super::Scale;
 use crate::thousands;
@@ -86,11 +85,11 @@ pub(crate) fn linear_ticks(most: f64) -> Vec<(f64, String)> {
 }
 
 fn round_steps(range: Range<f64>) -> Vec<f64> {
-    let size = range.start.abs().max(range.end.abs());
-    // The library's ticks are reliable only near 1.
-    let unit = 10f64.powi(size.log10().floor() as i32);
-    let ticks = RangedCoordf64::from(range.start / unit..range.end / unit).key_points(MOST_TICKS);
-    ticks.into_iter().map(|tick| if tick.abs() < 1e-12 { 0.0 } else { tick * unit }).collect()
+    let span = range.end - range.start;
+    let decade = 10f64.powi(span.log10().floor() as i32 - 1);
+    let fits = |step: &f64| span / step < MOST_TICKS as f64;
+    let step = [2.0, 5.0, 10.0].map(|mantissa| mantissa * decade).into_iter().find(fits).unwrap_or(20.0 * decade);
+    ((range.start / step).ceil() as i64..=(range.end / step).floor() as i64).map(|count| count as f64 * step).collect()
 }
 
 /// The values themselves, where they are few, round and far apart, as in a sweep over 2, 4, 8 and 16.

@@ -18,6 +18,7 @@ fn ticks(scale: Scale, values: &[f64]) -> String {
 fn ticks_are_round_at_every_magnitude() {
     assert_eq!(ticks(Scale::Linear, &[0.05, 0.61]), "0 0.1 0.2 0.3 0.4 0.5 0.6");
     assert_eq!(ticks(Scale::Linear, &[0.0, 3e-9]), "0 5e-10 1e-9 1.5e-9 2e-9 2.5e-9 3e-9");
+    assert!(ticks(Scale::Linear, &[28_795.0, 36_129.0]).ends_with("35,000 36,000"));
     assert_eq!(ticks(Scale::Log, &[130.0, 6100.0]), "200 500 1,000 2,000 5,000");
     assert_eq!(ticks(Scale::Log, &[1e-5, 0.1]), "1e-5 1e-4 1e-3 1e-2 1e-1");
     assert_eq!(ticks(Scale::Log, &[2.0, 4.0, 8.0, 16.0]), "2 4 8 16");
