@@ -1,7 +1,7 @@
 //! A checked campaign, and the numbering of its work.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
@@ -51,21 +51,26 @@ pub struct Campaign {
 
 impl Campaign {
     /// Checks a scenario, and refuses a faulty sweep, without running anything.
-    pub fn new(document: Document, registry: Registry, luck: Luck) -> Result<Self, InputError> {
+    pub fn new(mut document: Document, registry: Registry, luck: Luck) -> Result<Self, InputError> {
+        document.keep_files();
         let resolver = Resolver::new(registry);
-        let mut settings: Settings = document.parse("campaign")?.unwrap_or_default();
+        let sweep = Sweep::read(document, &resolver)?;
+        read_inputs(&sweep, &sweep.check(&resolver)?, &resolver)?;
+        Self::of_checked(sweep, resolver, luck)
+    }
+
+    /// The campaign of a sweep whose values are sound, and whose document has kept its files.
+    pub(crate) fn of_checked(sweep: Sweep, resolver: Resolver, luck: Luck) -> Result<Self, InputError> {
+        let mut settings: Settings = sweep.base.parse("campaign")?.unwrap_or_default();
         settings.precision.take_if(|_| luck == Luck::EveryCrash);
-        let trials = trials(&document, &settings)?;
-        let mut sweep = Sweep::read(document, &resolver)?;
-        let samples = sweep.check(&resolver)?;
         settings.check(&sweep, &sweep.base)?;
-        let inputs = attach_inputs(&mut sweep, &samples, &resolver)?;
+        let trials = trials(&sweep.base, &settings)?;
         let compared = compared_axis(&sweep, &settings)?;
         let cells = cells(&sweep, compared);
-        let mut campaign =
-            Self { sweep, resolver, luck, trials, settings, compared, cells, inputs, fingerprint: String::new() };
-        campaign.fingerprint = campaign.hash()?;
-        Ok(campaign)
+        let inputs = sweep.base.kept_files().iter().map(|source| source.path.clone()).collect();
+        let campaign =
+            Self { sweep, resolver, luck, trials, settings, compared, cells, inputs, fingerprint: "".into() };
+        Ok(Self { fingerprint: campaign.hash(), ..campaign })
     }
 
     /// The scenario, before any axis is applied.
@@ -136,7 +141,7 @@ impl Campaign {
     }
 
     /// What is only shown is left out, so that new charts can be drawn from stored runs.
-    fn hash(&self) -> Result<String, InputError> {
+    fn hash(&self) -> String {
         let document = self.document();
         let mut keys = document.to_value();
         (keys["sweep"], keys["trials"]) = (self.sweep.to_value(), self.trials.into());
@@ -146,12 +151,11 @@ impl Campaign {
         keys.sort_by(|a, b| a.0.cmp(&b.0));
         let mut hash = Xxh3::new();
         hash.update(json!(keys).to_string().as_bytes());
-        for path in &self.inputs {
-            let source = squall_files::Source::read(path)?;
+        for source in document.kept_files() {
             hash.update(&(source.text.len() as u64).to_le_bytes());
             hash.update(source.text.as_bytes());
         }
-        Ok(format!("{:032x}", hash.digest128()))
+        format!("{:032x}", hash.digest128())
     }
 }
 
@@ -163,19 +167,13 @@ fn trials(document: &Document, settings: &Settings) -> Result<u64, InputError> {
     count.map(|count| count as u64).ok_or_else(|| document.error_at(&["trials"], message))
 }
 
-/// The files that the sample points name.
-fn attach_inputs(sweep: &mut Sweep, samples: &[usize], resolver: &Resolver) -> Result<IndexSet<PathBuf>, InputError> {
-    let (mut inputs, own) = (IndexSet::new(), sweep.base.file().map(Path::to_owned));
-    let is_other = |path: &Path| Some(path) != own.as_deref();
-    for &point in samples {
-        match resolver.resolve(&sweep.document(point)?) {
-            // These include the files that other files name.
-            Ok(scenario) => inputs.extend(scenario.inputs.into_iter().filter(|path| is_other(path))),
-            Err(error) if error.path().is_file() && is_other(error.path()) => return Err(error),
-            Err(_) => {}
-        }
-    }
-    Ok(inputs)
+/// Reads the files that the sample points name, and refuses one that is faulty.
+fn read_inputs(sweep: &Sweep, samples: &[usize], resolver: &Resolver) -> Result<(), InputError> {
+    let is_in_a_file = |error: &InputError| Some(error.path()) != sweep.base.file() && error.path().is_file();
+    samples.iter().try_for_each(|&point| match resolver.resolve(&sweep.document(point)?) {
+        Err(error) if is_in_a_file(&error) => Err(error),
+        _ => Ok(()),
+    })
 }
 
 fn compared_axis(sweep: &Sweep, settings: &Settings) -> Result<Option<usize>, InputError> {

@@ -3,12 +3,16 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
 use squall_files::InputError;
+use squall_scenario::{Document, Resolver};
+use squall_schedulers::Registry;
 
-use crate::campaign::Campaign;
+use crate::campaign::{Campaign, Luck};
 use crate::drive::Control;
 use crate::error::CampaignError;
 use crate::store::Store;
+use crate::sweep::Sweep;
 
 /// One of several even parts of a campaign, written `I/N` and counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +61,27 @@ impl fmt::Display for Shard {
     }
 }
 
+/// A campaign with the text of its files. Serialised, it runs on a machine that has none of them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    document: Document,
+    luck: Luck,
+}
+
+impl Job {
+    /// The campaign again. The registry must have the same schedulers as the first one's.
+    pub fn open(self, registry: Registry) -> Result<Campaign, InputError> {
+        let resolver = Resolver::new(registry);
+        Campaign::of_checked(Sweep::read(self.document, &resolver)?, resolver, self.luck)
+    }
+}
+
 impl Campaign {
+    /// This campaign, to be sent elsewhere.
+    pub fn job(&self) -> Job {
+        Job { document: self.document().clone(), luck: self.luck }
+    }
+
     /// Runs one shard, and returns its results as bytes for [`Store::add`].
     pub fn shard_bytes(&self, shard: Shard, control: &Control<'_>) -> Result<Vec<u8>, CampaignError> {
         let store = Store::collecting(self);

@@ -42,7 +42,7 @@ mod tables;
 pub use campaign::{Campaign, Luck};
 pub use drive::{Control, Progress};
 pub use error::CampaignError;
-pub use job::Shard;
+pub use job::{Job, Shard};
 pub use metric::Metric;
 pub use settings::{ChartKind, ChartSettings, Direction, Settings};
 pub use store::Store;

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use squall_files::InputError;
@@ -58,6 +59,8 @@ pub struct ChartSettings {
     pub only: IndexMap<String, Value>,
     /// Which of `x` and `y` have a log scale. By default, `x` has one if its values grow by a factor.
     pub log: Option<Vec<Direction>>,
+    /// Whether means have their intervals drawn. The default is true.
+    pub intervals: Option<bool>,
     /// The file's name, without `.svg`.
     pub name: Option<String>,
     /// The line above the chart.
@@ -138,6 +141,12 @@ impl TryFrom<Value> for Precision {
 }
 
 impl Settings {
+    /// Their JSON Schema, with no references.
+    pub fn schema() -> Value {
+        let settings = SchemaSettings::default().with(|it| (it.inline_subschemas, it.meta_schema) = (true, None));
+        settings.into_generator().into_root_schema_for::<Option<Self>>().into()
+    }
+
     /// The share of `completed` runs that a point needs to be on a front.
     pub fn min_success(&self) -> f64 {
         self.min_success.map_or(DEFAULT_MIN_SUCCESS, |share| share.0)

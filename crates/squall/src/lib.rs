@@ -44,3 +44,10 @@ pub use {
 pub fn simulate(path: impl AsRef<std::path::Path>) -> Result<RunResult, ScenarioError> {
     Resolver::default().resolve(&Document::read(path)?)?.prepare()?.run(0)
 }
+
+/// The JSON Schema of scenario files, the settings of campaigns included.
+pub fn schema() -> serde_json::Value {
+    let mut schema = scenario::schema();
+    schema["properties"]["campaign"] = campaign::Settings::schema();
+    schema
+}

@@ -56,7 +56,7 @@ fn the_committed_schema_is_current() {
 
 #[test]
 fn it_accepts_every_bundled_scenario() {
-    let schema = squall::scenario::schema();
+    let schema = squall::schema();
     for file in files_in(&root("scenarios"), ".yaml") {
         let document = Document::read(&file).unwrap();
         assert!(accepts(&schema, &schema, &document.to_value()), "{}", file.display());
@@ -65,7 +65,7 @@ fn it_accepts_every_bundled_scenario() {
 
 #[test]
 fn it_agrees_with_the_resolver() {
-    let (schema, resolver) = (squall::scenario::schema(), Resolver::default());
+    let (schema, resolver) = (squall::schema(), Resolver::default());
     for (setting, is_valid) in [
         ("failures={attacks: 1/h, crashes: single, noise: {log_normal: 0.1}, spot_attempts: {mAdd: 0}}", true),
         ("failures.crashes=[{host: 0, at: 1s}]", true),

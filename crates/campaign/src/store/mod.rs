@@ -24,6 +24,7 @@ const EXTENSION: &str = "blocks";
 pub struct Store {
     header: Header,
     folder: Option<PathBuf>,
+    shard: Shard,
     /// Whether blocks are kept as they are run, and not only when they are added.
     keeps_new: bool,
     shelf: Mutex<Shelf>,
@@ -53,13 +54,14 @@ impl Store {
     }
 
     fn new(campaign: &Campaign, folder: Option<PathBuf>, keeps_new: bool) -> Self {
-        Self { header: Header::of(campaign), folder, keeps_new, shelf: Mutex::default() }
+        Self { header: Header::of(campaign), folder, shard: Shard::WHOLE, keeps_new, shelf: Mutex::default() }
     }
 
     /// The store in a folder of results, which is made if need be. Each shard appends to a file of its own, so
     /// shards may share a folder.
     pub fn open(campaign: &Campaign, folder: &Path, shard: Shard) -> Result<Self, CampaignError> {
-        let store = Self::new(campaign, Some(folder.into()), true);
+        let mut store = Self::new(campaign, Some(folder.into()), true);
+        store.shard = shard;
         let (state, (number, count)) = (folder.join(STATE_FOLDER), shard.parts());
         let own: Arc<Path> = state.join(format!("shard-{number}-of-{count}.{EXTENSION}")).into();
         let found = journals(&state)?;
@@ -117,11 +119,6 @@ impl Store {
     pub fn missing(&self, campaign: &Campaign, shard: Shard) -> u64 {
         let shelf = self.shelf();
         shard.blocks(campaign).filter(|number| !shelf.lines.contains_key(number)).count() as u64
-    }
-
-    /// Whether it has no block.
-    pub fn is_empty(&self) -> bool {
-        self.shelf().lines.is_empty()
     }
 
     /// Its folder.
@@ -197,10 +194,10 @@ impl Store {
     }
 }
 
-/// A store that got no block leaves no claim on its folder.
+/// A store that got no block leaves no claim on its folder, but for a shard's: that may have none to run.
 impl Drop for Store {
     fn drop(&mut self) {
-        if self.is_empty() {
+        if self.shard == Shard::WHOLE && self.shelf().lines.is_empty() {
             self.discard();
         }
     }

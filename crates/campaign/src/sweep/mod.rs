@@ -45,7 +45,11 @@ pub(crate) struct Setting<'a> {
 impl Sweep {
     pub(crate) fn read(base: Document, resolver: &Resolver) -> Result<Self, InputError> {
         let mut written: IndexMap<String, Value> = base.parse("sweep")?.unwrap_or_default();
-        let is_pinned = |key: &&String| written[*key].is_null();
+        let overrides: Vec<String> = base.overrides().collect();
+        let is_pinned = |key: &&String| {
+            let is_new = overrides.iter().any(|set| set == "sweep" || set.strip_prefix("sweep.") == Some(key));
+            written[*key].is_null() || (overrides.contains(key) && !is_new)
+        };
         let pinned: Vec<String> = written.keys().filter(is_pinned).cloned().collect();
         written.retain(|key, _| !pinned.contains(key));
         let mut sweep = Self { base, axes: [].into(), points: Vec::new(), pinned, options: Vec::new() };
@@ -184,7 +188,7 @@ impl Sweep {
     /// Returns sound points that between them have every value that could name a file.
     pub(crate) fn check(&self, resolver: &Resolver) -> Result<Vec<usize>, InputError> {
         let check = |point| resolver.check(&self.document(point)?);
-        let may_name_files: Vec<_> = self.axes.iter().map(|axis| axis.numbers().is_none()).collect();
+        let may_name_files: Vec<_> = self.axes.iter().map(|axis| !axis.values.iter().all(Value::is_number)).collect();
         let mut is_sound: Vec<_> = self.axes.iter().map(|axis| vec![false; axis.values.len()]).collect();
         let unproven = |is_sound: &[Vec<bool>], point| {
             let positions = self.place(point).positions.into_iter().map(|(axis, at)| (axis as usize, at as usize));
@@ -228,7 +232,8 @@ impl Sweep {
 
     /// Checks that an axis has these values, unless an override has changed it.
     pub(crate) fn check_values(&self, key: &str, values: &[Value]) -> Result<(), String> {
-        for axis in self.find_all([key])?.into_iter().map(|axis| &self.axes[axis]) {
+        let is_changed = self.base.overrides().any(|set| set.strip_prefix("sweep.") == Some(key));
+        for axis in self.find_all([key])?.into_iter().filter(|_| !is_changed).map(|axis| &self.axes[axis]) {
             if let Some(value) = values.iter().find(|value| axis.position(value).is_none()) {
                 return Err(format!("axis `{key}` has no value `{}`\nhelp: write it as the sweep does", label(value)));
             }

@@ -12,8 +12,9 @@ pub(super) fn number_and_unit(value: &Value) -> Option<(f64, &str)> {
     let text = text.trim().trim_start_matches('$');
     let end = text.find(|c: char| !(c.is_ascii_digit() || "+-.eE".contains(c))).unwrap_or(text.len());
     let (number, unit) = text.split_at(text[..end].trim_end_matches(['e', 'E']).len());
-    let number: f64 = number.parse().ok()?;
-    (number.is_finite() && !unit.contains(|c: char| c.is_ascii_digit())).then_some((number, unit.trim()))
+    // Neither `1h 30min` nor `100.xml` is one number.
+    let is_one_number = !number.ends_with('.') && !unit.contains(|c: char| c.is_ascii_digit() || c == '.');
+    Some((number.parse().ok().filter(|number: &f64| number.is_finite() && is_one_number)?, unit.trim()))
 }
 
 /// Values from one number up to and including another.

@@ -122,7 +122,7 @@ impl<'a> Drawing<'a> {
         let plotted = |group: &Group| {
             let estimate = group.statistics.get(metric)?.map(|value| metric.shown(value));
             let point = report::Point::new(across(group.place.on(x)?), estimate.mean);
-            Some(report::Point { interval: estimate.ci95, ..point })
+            Some(report::Point { interval: estimate.ci95.filter(|_| self.settings.intervals != Some(false)), ..point })
         };
         let lines = split_by(points.iter().copied(), &self.series, |point| &point.place).into_iter().enumerate();
         let line = |(index, (place, points)): (usize, (Place, Vec<&Point>))| {

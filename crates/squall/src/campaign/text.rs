@@ -25,7 +25,8 @@ pub fn describe(campaign: &Campaign, summary: &Summary, simulate: &[String]) -> 
         sections.push(view.outcomes());
     }
     sections.extend(is_random.then(|| view.percentiles()));
-    sections.extend(comparisons(campaign, summary));
+    sections.extend(paired(campaign, summary));
+    sections.extend(pairwise(campaign, summary));
     let trade_offs: Vec<_> = summary
         .fronts
         .iter()
@@ -159,39 +160,49 @@ impl View<'_> {
     }
 }
 
-fn comparisons(campaign: &Campaign, summary: &Summary) -> Vec<String> {
-    let Some(axis) = campaign.compared_axis().filter(|_| !summary.comparisons.is_empty()) else { return Vec::new() };
-    let axis = &summary.axes[axis];
+/// The differences from the first compared value: for each point where that has trials and they are few, and else
+/// over all points.
+fn paired(campaign: &Campaign, summary: &Summary) -> Option<String> {
+    let axis = &summary.axes[campaign.compared_axis()?];
+    let of_point = |point: &'_ Point| Some((point.place.labels().map(String::from).collect(), *point.paired.clone()?));
+    let mut rows: Vec<(Vec<String>, Comparison)> =
+        summary.points.iter().filter_map(of_point).take(MOST_ROWS + 1).collect();
+    let mut keys: Vec<_> = summary.axes.iter().map(|axis| axis.key.as_str()).collect();
+    if rows.is_empty() || rows.len() > MOST_ROWS || keys.contains(&"seed") {
+        let from_first = summary.comparisons.iter().filter(|it| it.positions[1] == 0);
+        rows = from_first.map(|it| (vec![axis.labels[it.positions[0]].clone()], it.clone())).collect();
+        keys = vec![&axis.key];
+    }
     let (has_cost, has_failures) = has_cost_and_failures(summary);
-    let is_shown = [true, true, true, has_cost, has_failures];
-    let kept =
-        |cells: [String; 5]| cells.into_iter().zip(is_shown).filter_map(|(cell, is_shown)| is_shown.then_some(cell));
-    let mut paired = Table::new(kept(
-        [&axis.key, "makespan (s)", "makespan gain (%)", "cost (USD)", "success rate (points)"].map(String::from),
-    ));
-    let mut cells = vec![vec!["-".to_owned(); axis.values.len()]; axis.values.len()];
-    for Comparison { positions: [of, against], makespan, cost, gain, success_difference, .. } in &summary.comparisons {
+    let kept = |cells: [String; 4]| {
+        cells
+            .into_iter()
+            .zip([true, true, has_cost, has_failures])
+            .filter_map(|(cell, is_kept)| is_kept.then_some(cell))
+    };
+    let headings = ["makespan (s)", "makespan gain (%)", "cost (USD)", "success rate (points)"].map(String::from);
+    let mut table = Table::new(keys.into_iter().map(String::from).chain(kept(headings)));
+    for (labels, Comparison { makespan, cost, gain, success_difference, .. }) in rows {
+        let [time, money] = [makespan, cost].map(|contest| estimate(contest.difference));
+        table.row(labels.into_iter().chain(kept([time, in_percent(gain), money, in_percent(success_difference)])));
+    }
+    (!table.is_empty()).then(|| format!("Paired differences from {}\n{table}", printable(&axis.labels[0])))
+}
+
+fn pairwise(campaign: &Campaign, summary: &Summary) -> Option<String> {
+    let labels = &summary.axes[campaign.compared_axis().filter(|_| !summary.comparisons.is_empty())?].labels;
+    let mut cells = vec![vec!["-".to_owned(); labels.len()]; labels.len()];
+    for Comparison { positions: [of, against], makespan, .. } in &summary.comparisons {
         let total = (makespan.better + makespan.equal + makespan.worse) as f64;
         let shares = |counts: [u64; 3]| counts.map(|count| format!("{:.0}", 100.0 * count as f64 / total)).join("/");
         cells[*of][*against] = shares([makespan.better, makespan.equal, makespan.worse]);
         cells[*against][*of] = shares([makespan.worse, makespan.equal, makespan.better]);
-        if *against == 0 {
-            let [time, money] = [makespan, cost].map(|contest| estimate(contest.difference));
-            paired.row(kept([
-                axis.labels[*of].clone(),
-                time,
-                in_percent(*gain),
-                money,
-                in_percent(*success_difference),
-            ]));
-        }
     }
-    let mut pairwise = Table::new([""].into_iter().chain(axis.labels.iter().map(String::as_str)));
-    axis.labels.iter().zip(&cells).for_each(|(label, row)| _ = pairwise.row([label].into_iter().chain(row)));
-    let paired =
-        (!paired.is_empty()).then(|| format!("Paired differences from {}\n{paired}", printable(&axis.labels[0])));
-    let pairwise = format!("Makespan of each row against each column: better/equal/worse, in % of runs\n{pairwise}");
-    paired.into_iter().chain([pairwise]).collect()
+    let mut table = Table::new([""].into_iter().chain(labels.iter().map(String::as_str)));
+    for (label, row) in labels.iter().zip(&cells) {
+        table.row([label].into_iter().chain(row));
+    }
+    Some(format!("Makespan of each row against each column: better/equal/worse, in % of runs\n{table}"))
 }
 
 fn fronts(campaign: &Campaign, set: &FrontSet) -> String {

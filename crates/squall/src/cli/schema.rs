@@ -3,5 +3,5 @@
 use super::{Failure, console};
 
 pub(super) fn run() -> Result<(), Failure> {
-    Ok(console::print_json(&squall_scenario::schema())?)
+    Ok(console::print_json(&crate::schema())?)
 }
