@@ -1,6 +1,7 @@
 //! What the end-to-end tests share: the reference data, the real command, and simulations that are always checked.
 
 mod browser;
+pub mod erratic;
 pub mod random;
 
 use std::ffi::OsStr;

@@ -3,6 +3,7 @@
 //! Numbers are often round, so that events tie, and each limit is often tight enough to matter.
 
 use std::env;
+use std::iter::repeat_n;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use rand::RngExt;
@@ -20,10 +21,12 @@ const LEAST_MEMORY: u32 = 8;
 pub fn for_random_scenarios(cases: u64, mut test: impl FnMut(Value, &mut Stream)) {
     let setting = |name| env::var(name).ok().map(|text| text.parse::<u64>().expect("the variable is a whole number"));
     let (first, registry) = (setting("SQUALL_SEED").unwrap_or(0), Registry::built_in());
+    // There are few dynamic schedulers, and only they run streams of workflows, so each takes more turns.
+    let turns = |about: &About| if about.traits.plans_in_advance { 1 } else { 4 };
+    let schedulers: Vec<_> = registry.entries().iter().flat_map(|it| repeat_n(&it.about, turns(&it.about))).collect();
     for seed in first..first + setting("SQUALL_CASES").unwrap_or(cases) {
-        let entries = registry.entries();
         let mut dice = Dice { stream: Streams { seed, trial: 0 }.stream("scenario", 0), round: seed % 3 != 0 };
-        let scenario = dice.scenario(&entries[(seed / 3) as usize % entries.len()].about);
+        let scenario = dice.scenario(schedulers[(seed / 3) as usize % schedulers.len()]);
         if let Err(panic) = catch_unwind(AssertUnwindSafe(|| test(scenario.clone(), &mut dice.stream))) {
             eprintln!("run this case again with SQUALL_SEED={seed} SQUALL_CASES=1; its scenario is\n{scenario}");
             resume_unwind(panic);
@@ -86,9 +89,11 @@ impl Dice {
             let needed = (counts.iter().sum::<u32>() + 1) * if fleet.get("spot").is_some() { 2 } else { 1 };
             platform["hosts"] = self.maybe(0.15, |dice| needed + dice.count(0, 1)).into();
         }
-        let deadline = self.maybe(if scheduler.traits.needs_deadline { 1.0 } else { 0.3 }, |it| it.amount(1, 4, "x"));
+        let is_stream = !scheduler.traits.plans_in_advance && self.chance(0.4);
+        let deadline = |dice: &mut Self| if is_stream { dice.amount(30, 300, "s") } else { dice.amount(1, 4, "x") };
+        let deadline = self.maybe(if scheduler.traits.needs_deadline { 1.0 } else { 0.3 }, deadline);
         present(json!({
-            "workflow": self.workflow(&cores),
+            "workflow": if is_stream { self.stream_of_workflows(&cores) } else { self.workflow(&cores) },
             "platform": present(platform),
             "fleet": fleet,
             "scheduler": scheduler.name,
@@ -132,6 +137,15 @@ impl Dice {
             "ebs": self.rates(["read", "write"]),
             "nvme": present(nvme),
         }))
+    }
+
+    fn stream_of_workflows(&mut self, cores: &[u32]) -> Value {
+        let mut workflows: Vec<_> = (0..self.count(1, 2)).map(|_| self.workflow(cores)).collect();
+        for (number, workflow) in workflows.iter_mut().enumerate() {
+            workflow["name"] = format!("w{number}").into();
+            workflow["arrivals"] = json!([self.amount(0, 10, "s"), self.amount(11, 60, "s")]);
+        }
+        workflows.into()
     }
 
     /// Every task fits the first VM type, of which a fleet always has one.

@@ -6,7 +6,8 @@ use squall::failure::{Crash, Faults, Preemption};
 use squall::platform::{HostId, VmId};
 use squall::trace::{Checker, Record};
 use squall::workflow::TaskId;
-use squall::{Duration, Outcome, RunOptions, Time};
+use squall::{Duration, Outcome, Prepared, RunOptions, Time};
+use squall_tests::erratic::prepare_erratic;
 use squall_tests::random::for_random_scenarios;
 use squall_tests::{prepare, simulate};
 
@@ -63,11 +64,18 @@ fn once_faults_stop_and_retries_allow_every_run_completes() {
     for_random_scenarios(1000, |mut scenario, _| {
         scenario["failures"]["retries"] = 10_000.into();
         scenario["platform"].as_object_mut().unwrap().remove("hosts");
-        let prepared = prepare(scenario);
-        let (mut faults, mut checker) =
-            (Passing(prepared.faults(0).unwrap()), Checker::new(&prepared.scenario().setup));
-        let options = RunOptions { faults: Some(&mut faults), sink: Some(&mut checker), ..RunOptions::default() };
-        let result = prepared.run_with(options).unwrap_or_else(|error| panic!("{error}"));
-        assert_ne!(result.outcome, Outcome::Failed, "{:?}", result.failure);
+        check_completes(&prepare(scenario));
     });
+}
+
+#[test]
+fn once_faults_stop_an_erratic_scheduler_completes_too() {
+    for_random_scenarios(500, |scenario, dice| check_completes(&prepare_erratic(scenario, dice)));
+}
+
+fn check_completes(prepared: &Prepared) {
+    let (mut faults, mut checker) = (Passing(prepared.faults(0).unwrap()), Checker::new(&prepared.scenario().setup));
+    let options = RunOptions { faults: Some(&mut faults), sink: Some(&mut checker), ..RunOptions::default() };
+    let result = prepared.run_with(options).unwrap_or_else(|error| panic!("{error}"));
+    assert_ne!(result.outcome, Outcome::Failed, "{:?}", result.failure);
 }

@@ -10,7 +10,8 @@ use squall::analysis::{
 };
 use squall::kernel::Stream;
 use squall::trace::{FORMAT_VERSION, Header, News, Record, TraceReader, check};
-use squall::{InputError, RunResult};
+use squall::{InputError, Prepared, RunResult};
+use squall_tests::erratic::prepare_erratic;
 use squall_tests::random::for_random_scenarios;
 use squall_tests::{Simulation, assert_close, prepare, simulate_trial};
 
@@ -22,16 +23,22 @@ struct Recorded {
     is_planned: bool,
 }
 
+impl Recorded {
+    fn of(prepared: &Prepared, Simulation { result, records }: Simulation) -> Self {
+        let mut header = json!(prepared.scenario().trace_header(0));
+        (header["format"], header["version"]) = ("squall-trace".into(), FORMAT_VERSION.into());
+        let lines = [header].into_iter().chain(records.iter().map(|record| json!(record))).collect();
+        Self { result, records, lines, is_planned: prepared.plan().is_some() }
+    }
+}
+
 /// Runs `test` on random runs, but for the few in which faults pile up thousands of records.
 fn for_random_runs(cases: u64, mut test: impl FnMut(Recorded, &mut Stream)) {
     for_random_scenarios(cases, |scenario, dice| {
         let prepared = prepare(scenario);
-        let Simulation { result, records } = simulate_trial(&prepared, 0);
-        if records.len() < 1500 {
-            let mut header = json!(prepared.scenario().trace_header(0));
-            (header["format"], header["version"]) = ("squall-trace".into(), FORMAT_VERSION.into());
-            let lines = [header].into_iter().chain(records.iter().map(|record| json!(record))).collect();
-            test(Recorded { result, records, lines, is_planned: prepared.plan().is_some() }, dice);
+        let run = simulate_trial(&prepared, 0);
+        if run.records.len() < 1500 {
+            test(Recorded::of(&prepared, run), dice);
         }
     });
 }
@@ -80,10 +87,38 @@ fn every_trace_replays_whole_or_in_part_and_with_either_workload() {
 }
 
 #[test]
+fn the_traces_of_nets_replay_with_faults() {
+    for (net, seed) in ["s1", "s2", "integral"].into_iter().flat_map(|net| (0..5).map(move |seed| (net, seed))) {
+        let file = format!("scenarios/nets/{net}.yaml");
+        let prepared = prepare(json!({
+            "workflow": [{"file": file, "arrivals": {"rate": "60/h", "count": 1 + seed % 3}}],
+            "fleet": {"m5d.large": 2},
+            "failures": {"crashes": {"mtbf": "100s"}, "attacks": "20/h", "detection": "2s", "retries": seed},
+            "seed": seed,
+        }));
+        let Recorded { result, lines, .. } = Recorded::of(&prepared, simulate_trial(&prepared, 0));
+        assert_eq!(replayed(&lines).verdict, Verdict::Confirmed { result: result.into() }, "{net}, seed {seed}");
+    }
+}
+
+#[test]
+fn the_traces_of_an_erratic_scheduler_replay() {
+    for_random_scenarios(40, |mut scenario, dice| {
+        // Mild faults, since its retries never run out.
+        scenario["failures"] = json!({"crashes": {"mtbf": "5min"}, "preemptions": "30/h", "attacks": "20/h"});
+        let prepared = prepare_erratic(scenario, dice);
+        let Recorded { result, lines, .. } = Recorded::of(&prepared, simulate_trial(&prepared, 0));
+        assert_eq!(replayed(&lines).verdict, Verdict::Confirmed { result: result.into() });
+    });
+}
+
+#[test]
 fn a_changed_or_dropped_derived_record_is_caught_at_its_line() {
     for_random_runs(150, |Recorded { records, mut lines, .. }, dice| {
-        let is_derived =
-            |it: &Record| !it.is_given() || matches!(it, Record::Workload { news: News::Submit { .. }, .. });
+        let one_dag = lines[0]["one_dag"] == true;
+        let is_derived = |it: &Record| {
+            !it.is_given() || (one_dag && matches!(it, Record::Workload { news: News::Submit { .. }, .. }))
+        };
         let derived: Vec<_> = (0..records.len()).filter(|&place| is_derived(&records[place])).collect();
         let place = derived[dice.random_range(0..derived.len())];
         // Without its last record a trace is merely incomplete, and a record has the line after its place.
