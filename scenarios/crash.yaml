@@ -7,5 +7,5 @@ platform:
 fleet: {worker: 4}
 scheduler: heft
 failures:
-  crashes: [{host: 1, at: 65s}]
+  crashes: [{host: 1, at: 71s}]
 seed: 1

@@ -52,19 +52,18 @@ impl Browser {
 
     /// Opens a file, and waits until it has been drawn.
     pub fn open(&mut self, path: &Path) {
-        self.evaluate("0");
         self.is_loaded = false;
         self.call("Page.navigate", json!({"url": format!("file://{}", path.display())}));
         while !self.is_loaded {
             self.receive();
         }
-        self.evaluate("0");
+        while self.evaluate("document.body?.ariaBusy") == "true" {}
     }
 
-    /// The value of a script's last expression, or of the promise that this gives, after the next frame.
+    /// The value of a JavaScript expression, or of the promise that this gives, after the next frame.
     pub fn evaluate(&mut self, script: &str) -> Value {
         let frame = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)))";
-        let expression = format!("(async () => {{ {frame}; return eval({}); }})()", json!(script));
+        let expression = format!("(async () => {{ {frame}; return ({script}); }})()");
         let options = json!({"expression": expression, "awaitPromise": true, "returnByValue": true});
         let answer = self.call("Runtime.evaluate", options);
         assert!(answer["exceptionDetails"].is_null(), "{script} threw: {answer}");

@@ -73,6 +73,11 @@ impl Campaign {
         Ok(Self { fingerprint: campaign.hash(), ..campaign })
     }
 
+    /// The scenario's file, and those that it names.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.document().file().map(PathBuf::from).into_iter().chain(self.inputs.iter().cloned()).collect()
+    }
+
     /// The scenario, before any axis is applied.
     pub fn document(&self) -> &Document {
         &self.sweep.base

@@ -1,10 +1,18 @@
-"use strict";
 // What all reports share. Users' text reaches the page only as text nodes, never as markup.
 
 const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
+const data = await unpack(byId("data").textContent);
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
 const range = (count) => Array.from({ length: count }, (_, index) => index);
+
+/** Reads JSON, or JSON in gzip in Base64. */
+function unpack(text) {
+  if ("[{".includes(text[0])) return JSON.parse(text);
+  const binary = atob(text);
+  const bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
+}
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);

@@ -131,7 +131,7 @@ impl CampaignReport {
             heading: &self.heading,
             figures: &self.figures,
             galleries: galleries.filter(|gallery| !gallery.svgs.is_empty()).collect(),
-            data: html::script_json(&(&self.points, &self.sheets)),
+            data: html::embedded(&(&self.points, &self.sheets))?,
         };
         page.write_into(&mut out)
     }

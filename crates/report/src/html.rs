@@ -1,7 +1,13 @@
 //! What all HTML reports share. The pages' styles and scripts are in `assets/`, and their markup in `templates/`.
 
+use std::io::{self, Write};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde::Serialize;
 
+const LONGEST_PLAIN: usize = 1 << 20;
 pub(crate) const STYLE: &str = include_str!("../assets/page.css");
 pub(crate) const SCRIPT: &str = concat!(include_str!("../assets/page.js"), include_str!("../assets/table.js"));
 
@@ -34,7 +40,15 @@ impl Figure {
     }
 }
 
-/// JSON for a `<script>` element. With no `<` in it, no text can close the element or open a comment.
-pub(crate) fn script_json(data: &impl Serialize) -> String {
-    serde_json::to_string(data).expect("plain data serialises").replace('<', r"\u003c")
+/// A page's data, as the text of a `<script>` element: JSON or, if that is long, JSON in gzip in Base64.
+///
+/// With no `<` in it, no text can close the element or open a comment.
+pub(crate) fn embedded(data: &impl Serialize) -> io::Result<String> {
+    let json = serde_json::to_string(data)?;
+    if json.len() <= LONGEST_PLAIN {
+        return Ok(json.replace('<', r"\u003c"));
+    }
+    let mut packer = GzEncoder::new(Vec::new(), Compression::new(2));
+    packer.write_all(json.as_bytes())?;
+    Ok(BASE64_STANDARD.encode(packer.finish()?))
 }

@@ -16,7 +16,8 @@ pub fn significant(value: f64, digits: usize) -> String {
 
 /// A share of 1 as a percentage with three significant digits. Only all is `100%`, and only none is `0%`.
 pub fn percent(share: f64) -> String {
-    if share == 1.0 {
+    // A ratio of two sums may miss 1 by their rounding alone.
+    if (share - 1.0).abs() < 1e-11 {
         return "100%".to_owned();
     }
     let nines = if share > 0.99 && share < 1.0 { (-(1.0 - share).log10()) as usize - 1 } else { 0 };

@@ -46,6 +46,20 @@ function drawAxis(pen, ticks) {
   }
 }
 
+function drawCauses(pen) {
+  stripRaster.begin(STRIP_HEIGHT);
+  critical.stretches.forEach(([end, cause], place) => {
+    stripRaster.add(stripRaster.x(critical.stretches[place - 1]?.[0] ?? 0), stripRaster.x(end), causes[cause]);
+  });
+  stripRaster.flush(0, stripRaster.height, 1);
+  stripRaster.show(pen, AXIS_HEIGHT + 2);
+  critical.stretches.forEach(([end, cause], place) => {
+    const left = Math.max(view.x(critical.stretches[place - 1]?.[0] ?? 0), view.left);
+    if (view.nearX(end) - left < 72) return;
+    write(pen, causes[cause].name, left + 5, AXIS_HEIGHT + 2.5 + STRIP_HEIGHT / 2, { colour: BAR_TEXT, size: 10 });
+  });
+}
+
 function drawLeases(pen, visible) {
   pen.fillStyle = theme.leased;
   for (const { start, end, top, lanes: height } of visible) {
@@ -60,9 +74,9 @@ function drawLeaseNames(pen, visible) {
   let free = -Infinity;
   for (const lease of visible) {
     const [edge, bottom] = [view.y(lease.top), view.y(lease.top + lease.lanes)];
-    const top = clamp(view.top, edge, Math.max(edge, bottom - 2 * LINE));
+    const top = clamp(view.top, edge, Math.max(edge, bottom - LINE - 2));
     if (top < free) continue;
-    free = top + LINE + 2;
+    free = top + (bottom - edge > LINE / 2 ? LINE : 2 * LINE);
     fill(pen, theme.line, 0, Math.round(edge), bottom - edge >= LINE ? view.left + view.width : view.left, 1);
     write(pen, `VM ${lease.vm}`, 0, top + 10, { colour: lease.isLost ? theme.bad : theme.ink, size: 12, weight: 600 });
     if (bottom - top >= 2 * LINE) write(pen, shortened(lease.kind, Math.floor((view.left - 20) / CHARACTER)), 0, top + 24);
@@ -105,7 +119,7 @@ function drawCriticalPath(pen) {
   const firstEndingAfter = (time, low) => bisect(low, steps.length, (step) => attempts.end[steps[step]] < time);
   const first = Math.max(firstEndingAfter(view.time.from, 0) - 1, 0);
   const isCrowded = firstEndingAfter(view.time.to, first) - first > view.width / 12;
-  Object.assign(pen, { strokeStyle: theme.ink, lineWidth: isCrowded ? 1 : 1.6, globalAlpha: isCrowded ? 0.6 : 1 });
+  Object.assign(pen, { strokeStyle: theme.ink, lineWidth: isCrowded ? 1 : 1.6, globalAlpha: isCrowded ? 0.8 : 1 });
   for (let step = first, before = null; step < steps.length; ) {
     const attempt = steps[step];
     const [left, right] = [view.nearX(attempts.start[attempt]), view.nearX(attempts.end[attempt])];
@@ -138,6 +152,6 @@ function drawMarks(pen, visible) {
 function drawScrollMarks(pen) {
   const part = ({ from, size, whole }, length) => [Math.min((from / whole) * length, length - 6), Math.max((size / whole) * length, 6)];
   const [[x, width], [y, height]] = [part(view.time, view.width), part(view.rows, view.height)];
-  if (width < view.width) fill(pen, theme.accent, view.left + x, view.top + view.height - 2, width, 3);
-  if (height < view.height) fill(pen, theme.accent, view.left + view.width - 1, view.top + y, 3, height);
+  if (width < view.width) fill(pen, theme.ink, view.left + x, view.top + view.height - 2, width, 3);
+  if (height < view.height) fill(pen, theme.ink, view.left + view.width - 1, view.top + y, 3, height);
 }

@@ -1,10 +1,13 @@
 // The run, unpacked from its columns. Times are in ticks, and an attempt is its place in the order of starts.
 
 const PHASES = 5;
-const paints = data.paints.map(([name, colour]) => ({ name, colour }));
-const causes = data.causes.map(([name, colour]) => ({ name, colour }));
+const toPaint = ([name, colour], index) => {
+  const [red, green, blue] = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+  return { name, colour, index, red, green, blue };
+};
+const [paints, causes] = [data.paints.map(toPaint), data.causes.map(toPaint)];
 const paintNamed = (name) => paints.find((paint) => paint.name === name);
-const [FAILED, BOOT] = ["failed", "boot"].map(paintNamed);
+const [COMPUTE, FAILED, BOOT] = ["compute", "failed", "boot"].map(paintNamed);
 
 const seconds = (ticks) => ticks / data.ticks_per_second;
 const decode = (column, row) => column.values[column.codes[row]];
@@ -12,13 +15,13 @@ const spaced = (word) => word.replaceAll("_", " ");
 
 format.time = (ticks) => {
   const value = seconds(ticks);
+  if (value >= 3600) return `${format.number(value / 3600)} h`;
   return value > 0 && value < 0.1 ? `${format.number(value * 1000)} ms` : `${format.number(value)} s`;
 };
-format.instant = (ticks) => `${Number(seconds(ticks).toFixed(clamp(Math.log10(data.ticks_per_second) - 4, 0, 20)))} s`;
+const instants = new Intl.NumberFormat("en-US", { maximumFractionDigits: clamp(Math.round(Math.log10(data.ticks_per_second)) - 4, 0, 20) });
+format.instant = (ticks) => `${instants.format(seconds(ticks))} s`;
 
-const taskNames = [];
-data.tasks.rest.forEach((rest, task) => taskNames.push((taskNames[task - 1] ?? "").slice(0, data.tasks.shared[task]) + rest));
-
+const covers = data.attempts.kind.values.map(({ cover }) => paints[cover] ?? null);
 const attempts = {
   count: data.attempts.task.length,
   start: new Float64Array(data.attempts.task.length),
@@ -26,9 +29,9 @@ const attempts = {
   /** Where each one's entry in `data.attempts.blocks` starts. */
   blocksAt: new Uint32Array(data.attempts.task.length),
   /** The paint of a whole bar, for those that do not show their phases. */
-  cover: (attempt) => paints[attempts.kind(attempt).cover],
+  cover: (attempt) => covers[data.attempts.kind.codes[attempt]],
   kind: (attempt) => decode(data.attempts.kind, attempt),
-  name: (attempt) => taskNames[data.attempts.task[attempt]],
+  name: (attempt) => data.tasks.names[data.attempts.task[attempt]],
   category: (attempt) => data.tasks.categories[data.tasks.category[data.attempts.task[attempt]]],
   instance: (attempt) => data.instances[data.tasks.instance[data.attempts.task[attempt]]],
   phase: (attempt, phase) => data.attempts.phases[attempt * PHASES + phase],
@@ -48,9 +51,9 @@ const attempts = {
   },
   /** Calls `visit(from, to, paint)` for each stretch of a bar. */
   eachStretch(attempt, visit) {
-    const cover = this.kind(attempt).cover;
+    const cover = this.cover(attempt);
     let from = this.start[attempt];
-    if (cover !== null) return visit(from, this.end[attempt], paints[cover]);
+    if (cover !== null) return visit(from, this.end[attempt], cover);
     for (let phase = 0; phase < PHASES; phase++) {
       const length = this.phase(attempt, phase);
       if (length > 0) visit(from, (from += length), paints[phase]);
@@ -73,26 +76,37 @@ for (const lease of leases) {
   lease.isLost = lease.ending === "crashed" || lease.ending === "preempted";
   laneCount += lease.lanes;
 }
-const leaseIndexAt = (lane) => bisect(0, leases.length, (index) => leases[index].top + leases[index].lanes <= lane);
+const leaseOfLane = new Uint32Array(laneCount);
+leases.forEach(({ top, lanes: height }, index) => leaseOfLane.fill(index, top, top + height));
+const leaseIndexAt = (lane) => leaseOfLane[Math.floor(lane)] ?? leases.length;
 const leaseAt = (lane) => leases[leaseIndexAt(lane)];
 
-/** For each lane, its attempts in order, and the latest end so far, by which they can be bisected. */
-const lanes = range(laneCount).map(() => ({ attempts: [], reach: [] }));
-for (let attempt = 0; attempt < attempts.count; attempt++) {
-  attempts.lease(attempt).busy += attempts.length(attempt) * attempts.cores(attempt);
-  attempts.eachBlock(attempt, (first, height) => {
-    for (let lane = first; lane < first + height; lane++) {
-      lanes[lane].attempts.push(attempt);
-      lanes[lane].reach.push(Math.max(lanes[lane].reach.at(-1) ?? 0, attempts.end[attempt]));
-    }
-  });
+/** The attempts of each lane in order, lane after lane, each with the latest end so far, by which they can be bisected. */
+const lanes = { starts: new Uint32Array(laneCount + 1) };
+function eachPlacement(visit) {
+  let attempt = 0;
+  const visitBlock = (first, height) => {
+    for (let lane = first; lane < first + height; lane++) visit(lane, attempt);
+  };
+  for (; attempt < attempts.count; attempt++) attempts.eachBlock(attempt, visitBlock);
 }
+eachPlacement((lane) => lanes.starts[lane + 1]++);
+for (let lane = 0; lane < laneCount; lane++) lanes.starts[lane + 1] += lanes.starts[lane];
+lanes.attempts = new Uint32Array(lanes.starts[laneCount]);
+lanes.reach = new Float64Array(lanes.starts[laneCount]);
+const freePlaces = lanes.starts.slice();
+eachPlacement((lane, attempt) => {
+  const place = freePlaces[lane]++;
+  lanes.attempts[place] = attempt;
+  lanes.reach[place] = Math.max(place > lanes.starts[lane] ? lanes.reach[place - 1] : 0, attempts.end[attempt]);
+  leaseAt(lane).busy += attempts.length(attempt);
+});
 
 /** Calls `visit(attempt)` for the attempts on a lane between two times. */
 function eachOnLane(lane, from, to, visit) {
-  const { attempts: own, reach } = lanes[lane];
-  let place = bisect(0, own.length, (index) => reach[index] < from);
-  for (; place < own.length && attempts.start[own[place]] <= to; place++) visit(own[place]);
+  const { starts, attempts: all, reach } = lanes;
+  let place = bisect(starts[lane], starts[lane + 1], (index) => reach[index] < from);
+  for (; place < starts[lane + 1] && attempts.start[all[place]] <= to; place++) visit(all[place]);
 }
 
 const critical = { steps: data.critical.steps, stretches: data.critical.stretches };

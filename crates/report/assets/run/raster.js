@@ -8,27 +8,37 @@ const EMPHASIS = 40;
 const EMPHASIS_WIDTH = 2;
 const DIMMED = 0.16;
 
-for (const paint of [...paints, ...causes]) {
-  [paint.red, paint.green, paint.blue] = [1, 3, 5].map((at) => parseInt(paint.colour.slice(at, at + 2), 16));
-}
+/** Red, green, blue, how much covers a pixel, and how opaque that is. */
+const CHANNELS = 5;
 
-/** Adds `amount` to a row of differences from `x` on, splitting it between two pixels where `x` is not whole. */
-function addFrom(changes, x, amount) {
-  const pixel = x | 0;
-  changes[pixel] += amount * (1 - (x - pixel));
-  changes[pixel + 1] += amount * (x - pixel);
+/** The red, green and blue of each attempt from afar, where its phases blend. */
+const blends = new Uint8ClampedArray(3 * attempts.count);
+for (let attempt = 0; attempt < attempts.count; attempt++) {
+  const length = attempts.length(attempt);
+  let { red, green, blue } = length > 0 ? { red: 0, green: 0, blue: 0 } : (attempts.cover(attempt) ?? COMPUTE);
+  attempts.eachStretch(attempt, (from, to, paint) => {
+    const share = (to - from) / length || 0;
+    red += paint.red * share;
+    green += paint.green * share;
+    blue += paint.blue * share;
+  });
+  blends[3 * attempt] = red;
+  blends[3 * attempt + 1] = green;
+  blends[3 * attempt + 2] = blue;
 }
 
 class Raster {
   canvas = element("canvas");
+  isBlank = true;
 
   begin(cssHeight) {
     const [width, height] = [view.width, cssHeight].map((length) => Math.ceil(length * devicePixelRatio));
     if (this.width !== width || this.height !== height) {
       Object.assign(this.canvas, { width, height });
       Object.assign(this, { width, height, image: new ImageData(width, height) });
-      this.pixels = new Uint32Array(this.image.data.buffer);
-      this.channels = range(5).map(() => new Float64Array(width + 2));
+      this.pixels = new Int32Array(this.image.data.buffer);
+      // The current row. Each pixel holds its change from the one before, so a wide bar costs no more than a thin one.
+      this.changes = new Float64Array(CHANNELS * (width + 2));
     }
     this.pixels.fill(0);
     this.scale = width / view.time.size;
@@ -38,37 +48,49 @@ class Raster {
     return (time - view.time.from) * this.scale;
   }
 
-  /** Mixes a paint into the current row, between two pixel positions. */
-  add(left, right, paint, weight = 1, opacity = 1) {
+  /** Mixes a colour into the current row, between two pixel positions. */
+  add(left, right, { red, green, blue }, weight = 1, opacity = 1) {
     if (right <= 0 || left >= this.width || right <= left) return;
-    this.edge(Math.max(left, 0), paint, weight, opacity);
-    this.edge(Math.min(right, this.width), paint, -weight, opacity);
+    this.isBlank = false;
+    this.change(Math.max(left, 0), red, green, blue, weight, opacity);
+    this.change(Math.min(right, this.width), red, green, blue, -weight, opacity);
   }
 
-  edge(x, paint, weight, opacity) {
-    const { channels } = this;
-    addFrom(channels[0], x, paint.red * weight);
-    addFrom(channels[1], x, paint.green * weight);
-    addFrom(channels[2], x, paint.blue * weight);
-    addFrom(channels[3], x, weight);
-    addFrom(channels[4], x, opacity * weight);
+  change(x, red, green, blue, weight, opacity) {
+    const { changes } = this;
+    const pixel = x | 0;
+    let amount = weight * (pixel + 1 - x);
+    for (let at = pixel * CHANNELS; at < (pixel + 2) * CHANNELS; at += CHANNELS, amount = weight - amount) {
+      changes[at] += red * amount;
+      changes[at + 1] += green * amount;
+      changes[at + 2] += blue * amount;
+      changes[at + 3] += amount;
+      changes[at + 4] += opacity * amount;
+    }
   }
 
   /** Puts the current row, which holds `depth` lanes, on the pixel rows from `top` to `bottom`, and clears it. */
   flush(top, bottom, depth) {
-    const { pixels, width, channels } = this;
-    const [reds, greens, blues, covers, opacities] = channels;
+    if (this.isBlank) return;
+    const { pixels, width, changes } = this;
     [top, bottom] = [Math.max(top, 0), Math.min(bottom, this.height)];
-    let red = 0, green = 0, blue = 0, cover = 0, opacity = 0;
-    for (let x = 0, at = top * width; x < width && top < bottom; x++, at++) {
-      red += reds[x], green += greens[x], blue += blues[x], cover += covers[x], opacity += opacities[x];
-      if (cover < 1e-6) continue;
-      const share = 1 / cover;
-      const alpha = Math.min(1, FAINTEST + ((1 - FAINTEST) * cover) / depth) * opacity * share;
-      pixels[at] = ((alpha * 255 + 0.5) << 24) | ((blue * share) << 16) | ((green * share) << 8) | (red * share);
+    let red = 0, green = 0, blue = 0, cover = 0, opacity = 0, colour = 0;
+    for (let x = 0, at = 0; x < width && top < bottom; x++, at += CHANNELS) {
+      if (changes[at] !== 0 || changes[at + 3] !== 0 || changes[at + 4] !== 0) {
+        red += changes[at];
+        green += changes[at + 1];
+        blue += changes[at + 2];
+        cover += changes[at + 3];
+        opacity += changes[at + 4];
+        const share = cover < 1e-6 ? 0 : 1 / cover;
+        const alpha = Math.min(1, FAINTEST + ((1 - FAINTEST) * cover) / depth) * opacity * share;
+        colour = ((alpha * 255 + 0.5) << 24) | ((blue * share) << 16) | ((green * share) << 8) | (red * share);
+      }
+      pixels[top * width + x] = colour;
     }
     for (let y = top + 1; y < bottom; y++) pixels.copyWithin(y * width, top * width, (top + 1) * width);
-    for (const channel of channels) channel.fill(0);
+    changes.fill(0);
+    this.isBlank = true;
   }
 
   show(pen, top) {
@@ -84,16 +106,22 @@ function addBar(attempt) {
   const raster = barRaster;
   const left = raster.x(attempts.start[attempt]);
   const right = raster.x(attempts.end[attempt]);
-  const cover = attempts.cover(attempt);
-  const standsOut = view.isMatch ? view.isMatch[attempt] === 1 : cover === FAILED;
+  const standsOut = view.isMatch ? view.isMatch[attempt] === 1 : attempts.cover(attempt) === FAILED;
   const weight = standsOut ? EMPHASIS : 1;
   const opacity = view.isMatch && !standsOut ? DIMMED : 1;
-  if (right === left || (standsOut && right - left < EMPHASIS_WIDTH)) {
-    const from = Math.min(left, raster.width - EMPHASIS_WIDTH);
-    return raster.add(from, from + (standsOut ? EMPHASIS_WIDTH : 1), cover ?? paintNamed("compute"), weight, opacity);
+  if (right - left < EMPHASIS_WIDTH) {
+    const width = standsOut ? EMPHASIS_WIDTH : right - left || 1;
+    const from = left <= raster.width && width > right - left ? Math.min(left, raster.width - width) : left;
+    const blend = { red: blends[3 * attempt], green: blends[3 * attempt + 1], blue: blends[3 * attempt + 2] };
+    return raster.add(from, from + width, blend, weight, opacity);
   }
-  // A bar that is wide enough starts on a whole pixel, and gives up its last to part it from the next.
-  const isWide = right - left > 6;
+  addPhases(attempt, left, right, weight, opacity);
+}
+
+function addPhases(attempt, left, right, weight, opacity) {
+  const raster = barRaster;
+  // A bar that is large enough starts on a whole pixel, and gives up its last to part it from the next.
+  const isWide = right - left > 6 && view.laneHeight() >= 3;
   const first = isWide ? Math.round(left) : left;
   const last = isWide ? Math.round(right) - 1 : right;
   attempts.eachStretch(attempt, (from, to, paint) => {
@@ -119,13 +147,4 @@ function drawBars(pen) {
     depth = 0;
   }
   barRaster.show(pen, view.top);
-}
-
-function drawCauses(pen) {
-  stripRaster.begin(STRIP_HEIGHT);
-  critical.stretches.forEach(([end, cause], place) => {
-    stripRaster.add(stripRaster.x(critical.stretches[place - 1]?.[0] ?? 0), stripRaster.x(end), causes[cause]);
-  });
-  stripRaster.flush(0, stripRaster.height, 1);
-  stripRaster.show(pen, AXIS_HEIGHT + 2);
 }

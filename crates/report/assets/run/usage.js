@@ -9,48 +9,79 @@ const LINKS_TOP = CORES_TOP + CORES_HEIGHT + 32;
 const FULL = 0.98;
 const stacked = ["compute", "verify", "read", "write", "overhead", "made again", "failed", "cancelled", "unfinished", "boot"].map(paintNamed);
 
-/** Sums amounts over stretches of time into columns. */
+/** The columns of the overview, from which wide views are read so that they need not visit every attempt. */
+const OVERVIEW_COLUMNS = 1 << 16;
+
+/** Sums amounts over stretches of time into `count` columns that span an extent. */
 class Columns {
-  constructor() {
-    this.count = Math.ceil(view.width);
-    this.scale = this.count / view.time.size;
-    this.values = new Float64Array(this.count + 2);
+  constructor({ from, size }, count) {
+    Object.assign(this, { from, count, scale: count / size, changes: new Float64Array(count + 2) });
   }
 
   add(from, to, amount) {
-    addFrom(this.values, clamp((from - view.time.from) * this.scale, 0, this.count), amount);
-    addFrom(this.values, clamp((to - view.time.from) * this.scale, 0, this.count), -amount);
+    this.change(from, amount);
+    this.change(to, -amount);
+  }
+
+  change(time, amount) {
+    const x = clamp((time - this.from) * this.scale, 0, this.count);
+    const column = x | 0;
+    this.changes[column] += amount * (column + 1 - x);
+    this.changes[column + 1] += amount * (x - column);
   }
 
   means() {
-    let sum = 0;
-    return this.values.subarray(0, this.count).map((change) => ((sum += change) < 1e-6 ? 0 : sum));
+    return runningSums(this.changes.subarray(0, this.count)).map(withoutNoise);
   }
 }
 
-function measureCores() {
-  const [leased, busy] = [new Columns(), new Map(stacked.map((paint) => [paint, new Columns()]))];
+const withoutNoise = (mean) => (mean < 1e-6 ? 0 : mean);
+
+function runningSums(values) {
+  let sum = 0;
+  return values.map((value) => (sum += value));
+}
+
+/** The mean number of cores in each column, for each paint and then for those leased. */
+function countCores(extent, count) {
+  const layers = range(paints.length + 1).map(() => new Columns(extent, count));
   for (const lease of leases) {
-    leased.add(lease.start, lease.end, lease.cores);
-    busy.get(BOOT).add(lease.start, lease.up, lease.cores);
+    layers.at(-1).add(lease.start, lease.end, lease.cores);
+    layers[BOOT.index].add(lease.start, lease.up, lease.cores);
   }
   let cores = 0;
-  const add = (from, to, paint) => busy.get(paint).add(from, to, cores);
-  for (let attempt = 0; attempt < attempts.count && attempts.start[attempt] <= view.time.to; attempt++) {
-    if (attempts.end[attempt] < view.time.from) continue;
+  const add = (from, to, paint) => layers[paint.index].add(from, to, cores);
+  for (let attempt = 0; attempt < attempts.count && attempts.start[attempt] <= extent.from + extent.size; attempt++) {
+    if (attempts.end[attempt] < extent.from) continue;
     cores = attempts.cores(attempt);
     attempts.eachStretch(attempt, add);
   }
-  return { leased: leased.means(), busy: stacked.map((paint) => busy.get(paint).means()) };
+  return layers.map((layer) => layer.means());
+}
+
+const overview = countCores(view.time, OVERVIEW_COLUMNS).map(runningSums);
+
+function measureCores() {
+  const count = Math.ceil(view.width);
+  const [first, step] = [view.time.from, view.time.size / count].map((time) => (time / view.time.whole) * OVERVIEW_COLUMNS);
+  const edge = (column) => Math.min(Math.round(first + column * step), OVERVIEW_COLUMNS);
+  const fromOverview = (sums) => {
+    const before = (column) => (edge(column) > 0 ? sums[edge(column) - 1] : 0);
+    return new Float64Array(count).map((_, x) => withoutNoise((before(x + 1) - before(x)) / (edge(x + 1) - edge(x))));
+  };
+  const layers = step >= 2 ? overview.map(fromOverview) : countCores(view.time, count);
+  return { leased: layers.at(-1), busy: stacked.map((paint) => layers[paint.index]) };
 }
 
 function measureLink(kind) {
-  const [{ bounds }, total, busiest] = [data.links, new Columns(), new Columns()];
+  const { bounds } = data.links;
+  const [total, busiest] = range(2).map(() => new Columns(view.time, Math.ceil(view.width)));
   kind.total.forEach((rate, step) => {
-    total.add(bounds[step], bounds[step + 1], rate / 1e9);
+    if (rate === 0) return;
+    total.add(bounds[step], bounds[step + 1], rate / 1e6);
     busiest.add(bounds[step], bounds[step + 1], kind.busiest[step] / 1000);
   });
-  return { name: kind.name, total: total.means().map((rate) => rate * 1e9), busiest: busiest.means() };
+  return { name: kind.name, total: total.means().map((rate) => rate * 1e6), busiest: busiest.means() };
 }
 
 /** What was last drawn. */
@@ -74,29 +105,34 @@ function drawCores(pen, { leased, busy }) {
   const most = Math.max(1, Math.ceil(Math.max(...leased) - 1e-6));
   const [floor, scale] = [CORES_TOP + CORES_HEIGHT, CORES_HEIGHT / most];
   write(pen, "Cores", 0, CORES_TOP + 7, { colour: theme.ink, size: 12, weight: 600 });
-  write(pen, "busy and leased", 0, CORES_TOP + 22);
+  write(pen, "in use", 0, CORES_TOP + 22);
   write(pen, format.count(most), view.left - 6, CORES_TOP + 5, { size: 10, align: "right" });
   write(pen, "0", view.left - 6, floor - 4, { size: 10, align: "right" });
-  drawColumns(pen, theme.leased, leased, () => floor, scale);
-  const heights = new Float64Array(leased.length);
-  busy.forEach((means, layer) => {
-    drawColumns(pen, stacked[layer].colour, means, (x) => floor - heights[x] * scale, scale);
-    means.forEach((mean, x) => (heights[x] += mean));
-  });
+  drawColumns(pen, theme.leased, leased, floor, scale);
+  // Each layer is drawn from the floor, and those below it are drawn over it.
+  let tops = new Float64Array(leased.length);
+  const layers = busy.map((means) => means.some(Boolean) && (tops = tops.map((top, x) => top + means[x])));
+  for (const layer of range(layers.length).reverse()) {
+    if (layers[layer]) drawColumns(pen, stacked[layer].colour, layers[layer], floor, scale);
+  }
   fill(pen, theme.line, view.left, floor, view.width, 1);
 }
 
 function drawLink(pen, { name, busiest }, top) {
   write(pen, name, 0, top + LINK_HEIGHT / 2);
   fill(pen, theme.leased, view.left, top, view.width, LINK_HEIGHT);
-  const floor = () => top + LINK_HEIGHT;
+  const floor = top + LINK_HEIGHT;
   drawColumns(pen, paintNamed("read").colour, busiest.map((share) => (share < FULL ? share : 0)), floor, LINK_HEIGHT);
   drawColumns(pen, paintNamed("made again").colour, busiest.map((share) => (share < FULL ? 0 : 1)), floor, LINK_HEIGHT);
 }
 
-function drawColumns(pen, colour, values, floorAt, scale) {
+/** Neighbours of one height, to half a pixel, are one rectangle. */
+function drawColumns(pen, colour, values, floor, scale) {
+  const heightAt = (x) => Math.round(values[x] * scale * 2) / 2;
   pen.fillStyle = colour;
-  for (let x = 0; x < values.length; x++) {
-    if (values[x] * scale > 0.05) pen.fillRect(view.left + x, floorAt(x), 1, -values[x] * scale);
+  for (let left = 0, x = 1; x <= values.length; x++) {
+    if (x < values.length && heightAt(x) === heightAt(left)) continue;
+    if (heightAt(left) > 0) pen.fillRect(view.left + left, floor, x - left, -heightAt(left));
+    left = x;
   }
 }

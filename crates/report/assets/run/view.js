@@ -28,7 +28,7 @@ class Extent {
 }
 
 const AXIS_HEIGHT = 24;
-const STRIP_HEIGHT = 12;
+const STRIP_HEIGHT = 14;
 const LANE_HEIGHT = 22;
 
 const view = {
@@ -37,7 +37,7 @@ const view = {
   /** The plot's place on the canvas, in CSS pixels. */
   left: 0,
   width: 1,
-  top: AXIS_HEIGHT + STRIP_HEIGHT + 12,
+  top: AXIS_HEIGHT + STRIP_HEIGHT + 10,
   height: 1,
   selected: null,
   hovered: null,

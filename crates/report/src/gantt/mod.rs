@@ -11,6 +11,9 @@ use squall_trace::{Attempt, AttemptId, AttemptOutcome, Lease, Origin, Phases, Ru
 
 pub(crate) use self::svg::write_svg;
 
+/// Up to this many cores in all, each has a lane. Past it, a VM has lanes up to the highest core that it used.
+const FEW_CORES: u64 = 512;
+
 /// What a stretch of a lane shows. The five phases come first, in their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Paint {
@@ -44,7 +47,7 @@ impl Paint {
     }
 }
 
-/// A lease, and the lanes of its cores up to the highest that it used.
+/// A lease, and the lanes of its cores.
 pub(crate) struct Band<'a> {
     pub(crate) vm: VmId,
     pub(crate) lease: &'a Lease,
@@ -96,6 +99,10 @@ impl<'a> Gantt<'a> {
         bars.sort_unstable_by_key(|bar| (bar.bounds[0], bar.bounds[5], bar.id));
         let vm_count = log.leases().last().map_or(0, |(vm, _)| vm.index() + 1);
         let (mut used, mut band_of) = (IdVec::<VmId, u32>::filled(1, vm_count), IdVec::filled(0, vm_count));
+        let cores = log.leases().map(|(vm, _)| (vm, log.vm_type(vm).cores));
+        if cores.clone().map(|(_, cores)| u64::from(cores)).sum::<u64>() <= FEW_CORES {
+            cores.for_each(|(vm, cores)| used[vm] = cores);
+        }
         let mut bar_of = IdVec::filled(0, log.attempts.len());
         for (place, Bar { id, attempt, .. }) in bars.iter().enumerate() {
             bar_of[*id] = place;

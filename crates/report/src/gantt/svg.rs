@@ -21,7 +21,7 @@ const LANE_HEIGHT: f64 = 18.0;
 const TALLEST: f64 = 512.0;
 /// The room that a line of text needs.
 const LINE: f64 = 14.0;
-const CHARACTER_WIDTH: f64 = 6.4;
+const CHARACTER_WIDTH: f64 = 7.0;
 /// Past this many rectangles, they are merged.
 const MOST_PATCHES: usize = 20_000;
 /// Past this many steps, the critical path is a line with no outlines.
@@ -162,9 +162,9 @@ impl<'a> Frame<'a> {
         if self.patches().nth(MOST_PATCHES).is_none() {
             self.patches().for_each(|(patch, ends_bar)| draw(patch, ends_bar));
         } else {
-            // A failure is worth seeing however short, and bare leased time shows only where next to nothing ran.
+            // Failures stand out, while cancelled replicas and leased time give way to work.
             let mut weights = [1.0; LEASED + 1];
-            (weights[Paint::Failed as usize], weights[LEASED]) = (10.0, 0.05);
+            (weights[Paint::Failed as usize], weights[Paint::Cancelled as usize], weights[LEASED]) = (40.0, 0.3, 0.05);
             let rows = self.gantt.lane_count().min(MOST_ROWS);
             let merged = grid::merged(self.patches().map(|(patch, _)| patch), rows, &weights);
             merged.into_iter().for_each(|patch| draw(patch, false));
@@ -224,7 +224,7 @@ impl<'a> Frame<'a> {
             let (top, bottom) = (self.y(band.lanes.start), self.y(band.lanes.end));
             let kind = if bottom - top >= 2.0 * LINE { shown(&self.gantt.kind(band), 15) } else { String::new() };
             (top >= free).then(|| {
-                free = top + LINE;
+                free = top + if bottom - top > LINE / 2.0 { LINE } else { 2.0 * LINE };
                 (round(top), format!("VM {}", band.vm), kind)
             })
         };

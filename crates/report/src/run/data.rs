@@ -94,9 +94,7 @@ impl<T: PartialEq> Coded<T> {
 
 #[derive(Default, Serialize)]
 struct Tasks<'a> {
-    /// How many UTF-16 units each name shares with the start of the one before, and the rest of it.
-    shared: Vec<usize>,
-    rest: Vec<String>,
+    names: Vec<Cow<'a, str>>,
     categories: Vec<Cow<'a, str>>,
     category: Vec<usize>,
     /// Empty unless the run has instances.
@@ -106,16 +104,10 @@ struct Tasks<'a> {
 impl<'a> Tasks<'a> {
     fn of(log: &'a RunLog) -> Self {
         let mut tasks = Self { categories: log.tasks.category_names().map(printable).collect(), ..Self::default() };
-        let mut before = Cow::from("");
         for task in log.tasks.tasks() {
-            let name = printable(log.tasks.name(task));
-            let same = name.chars().zip(before.chars()).take_while(|(a, b)| a == b);
-            let (bytes, units) = same.fold((0, 0), |sum, (c, _)| (sum.0 + c.len_utf8(), sum.1 + c.len_utf16()));
-            tasks.shared.push(units);
-            tasks.rest.push(name[bytes..].into());
+            tasks.names.push(printable(log.tasks.name(task)));
             tasks.category.push(log.tasks.category(task).index());
             tasks.instance.extend((!log.instances.is_empty()).then(|| log.progress[task].instance.map(Id::index)));
-            before = name;
         }
         tasks
     }

@@ -10,6 +10,8 @@ use crate::html::Figure;
 use crate::number::{counted, percent, thousands};
 
 const MOST_BOTTLENECKS: usize = 5;
+/// A part with a smaller share is left out.
+const NEGLIGIBLE: f64 = 5e-5;
 const NEUTRAL: &str = "#9aa3b2";
 
 /// A part of a whole, shown as a bar.
@@ -22,8 +24,7 @@ pub(super) struct Share {
 
 impl Share {
     fn new(name: impl ToString, amount: impl ToString, share: f64, colour: &'static str) -> Self {
-        let percent = if share < 1e-4 { "0.00%".into() } else { percent(if share > 1.0 - 1e-9 { 1.0 } else { share }) };
-        Self { name: name.to_string(), amount: amount.to_string(), percent, colour }
+        Self { name: name.to_string(), amount: amount.to_string(), percent: percent(share), colour }
     }
 }
 
@@ -49,7 +50,7 @@ fn cost(log: &RunLog) -> Dollars {
 }
 
 pub(super) fn in_brief(log: &RunLog) -> String {
-    format!("{} · {} at {} · {}", counted(log.tasks.task_count(), "task"), outcome(log), log.end, cost(log))
+    format!("{} · {} · {} · {}", counted(log.tasks.task_count(), "task"), outcome(log), log.end.elapsed(), cost(log))
 }
 
 pub(super) fn headline(gantt: &Gantt<'_>, yardsticks: &[(&str, Option<Duration>)]) -> Vec<Figure> {
@@ -61,7 +62,7 @@ pub(super) fn headline(gantt: &Gantt<'_>, yardsticks: &[(&str, Option<Duration>)
     let failed = gantt.bars.iter().filter(|bar| bar.attempt.outcome().is_some_and(AttemptOutcome::is_failure)).count();
     let lost = log.leases().filter(|(_, lease)| lease.end.is_some_and(|(_, how)| how != LeaseEnd::Released)).count();
     vec![
-        Figure::new(if is_whole { "Makespan" } else { "Stopped at" }, log.end, beside.join(", ")),
+        Figure::new(if is_whole { "Makespan" } else { "Stopped at" }, log.end.elapsed(), beside.join("\n")),
         Figure::new("Cost", cost(log), counted(log.leases().filter(|(vm, _)| is_rented(log, *vm)).count(), "lease")),
         Figure::new("Utilisation", percent(utilisation(gantt)), "of leased core time"),
         Figure::new("Tasks done", thousands(done as u64), format!("of {}", thousands(log.tasks.task_count() as u64))),
@@ -79,8 +80,7 @@ fn utilisation(gantt: &Gantt<'_>) -> f64 {
     let busy: Duration = gantt.bars.iter().filter(|bar| is_rented(log, bar.attempt.vm)).map(held).sum();
     let rented = log.leases().filter(|(vm, _)| is_rented(log, *vm));
     let leased: Duration = rented.map(|(vm, lease)| lease.length(log.end) * f64::from(log.vm_type(vm).cores)).sum();
-    // Sums in different orders differ in their last digits.
-    if leased > Duration::ZERO { (busy / leased * 1e9).round() / 1e9 } else { 0.0 }
+    if leased > Duration::ZERO { busy / leased } else { 0.0 }
 }
 
 pub(super) fn cause_colour(cause: Cause) -> &'static str {
@@ -98,18 +98,18 @@ pub(super) fn cause_colour(cause: Cause) -> &'static str {
 }
 
 pub(super) fn causes(parts: &Parts, whole: Duration) -> Vec<Share> {
-    let present = parts.iter().filter(|&(_, time)| time > Duration::ZERO);
+    let present = parts.iter().filter(|&(_, time)| time > whole * NEGLIGIBLE);
     present.map(|(cause, time)| Share::new(cause.name(), time, time / whole, cause_colour(cause))).collect()
 }
 
 pub(super) fn bottlenecks(path: &CriticalPath) -> Vec<Share> {
-    let worst = path.bottlenecks.iter().take(MOST_BOTTLENECKS);
+    let worst = path.bottlenecks.iter().take(MOST_BOTTLENECKS).filter(|it| it.time > path.length * NEGLIGIBLE);
     worst.map(|it| Share::new(it.link, it.time, it.time / path.length, cause_colour(Cause::of_link(it.link)))).collect()
 }
 
 pub(super) fn spending(log: &RunLog) -> Vec<Share> {
     let spent = Spending::of(log);
     let paints = [Paint::Compute, Paint::Read, Paint::Failed, Paint::Boot, Paint::Cancelled, Paint::Overhead];
-    let parts = spent.named().into_iter().zip(paints).filter(|((_, amount), _)| *amount > spent.total() * 1e-9);
+    let parts = spent.named().into_iter().zip(paints).filter(|((_, amount), _)| *amount > spent.total() * NEGLIGIBLE);
     parts.map(|((name, amount), paint)| Share::new(name, amount, amount / spent.total(), paint.colour())).collect()
 }

@@ -66,7 +66,7 @@ impl<'a> RunReport<'a> {
             behind: figures::causes(&path.queueing_behind, path.length),
             bottlenecks: figures::bottlenecks(path),
             spending: figures::spending(gantt.log),
-            data: html::script_json(&Data::of(gantt, path)),
+            data: html::embedded(&Data::of(gantt, path))?,
         };
         page.write_into(&mut out)
     }

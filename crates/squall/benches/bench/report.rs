@@ -15,7 +15,7 @@ use crate::measure::{best_of, memory, squall, table, time};
 
 /// Zooms in from the whole run and out again with the wheel, and gives the milliseconds from each frame to the next.
 const ZOOM: &str = "(async () => {
-    const [chart, frame, times] = [byId('gantt'), () => new Promise(requestAnimationFrame), []];
+    const [chart, frame, times] = [document.getElementById('gantt'), () => new Promise(requestAnimationFrame), []];
     for (let step = 0; step < 120; step++) {
         const began = performance.now();
         chart.dispatchEvent(new WheelEvent('wheel', {deltaY: step < 60 ? -40 : 40, clientX: 700, cancelable: true}));

@@ -2,8 +2,10 @@
 
 mod charts;
 mod chosen;
+mod report;
 mod text;
 
 pub use charts::{NamedChart, charts, save_charts};
+pub use report::report;
 pub use squall_campaign::*;
 pub use text::describe;

@@ -75,10 +75,14 @@ fn groups(campaign: &Campaign, summary: &Summary) -> (Vec<usize>, Vec<Group>) {
     (axes, groups)
 }
 
+/// Half the width of an interval, unless it is only rounding.
+pub(super) fn reach(estimate: Estimate) -> Option<f64> {
+    estimate.half_width().filter(|reach| *reach > 1e-9 * estimate.mean.abs())
+}
+
 fn estimate(estimate: Option<Estimate>) -> String {
     let Some(estimate) = estimate else { return "-".into() };
-    let reach = estimate.half_width().filter(|reach| *reach > 1e-9 * estimate.mean.abs());
-    significant(estimate.mean, 4) + &reach.map(|reach| format!(" ± {}", significant(reach, 2))).unwrap_or_default()
+    significant(estimate.mean, 4) + &reach(estimate).map(|reach| format!(" ± {}", significant(reach, 2))).unwrap_or_default()
 }
 
 fn in_percent(share: Option<Estimate>) -> String {
@@ -240,6 +244,16 @@ fn fronts(campaign: &Campaign, set: &FrontSet) -> String {
 }
 
 fn worst(campaign: &Campaign, summary: &Summary, simulate: &[String]) -> Option<String> {
+    let mut text = String::new();
+    for (run, command) in worst_runs(campaign, summary, simulate)? {
+        let [end, cost] = [run.end_s, run.cost_usd].map(|figure| significant(figure, 4));
+        text += &format!("{} at {end} s, for ${cost}:\n  {}\n", run.outcome.name(), printable(&command));
+    }
+    (!text.is_empty()).then(|| format!("Worst runs\n{text}"))
+}
+
+/// The worst runs, each with the command that runs it again.
+pub(super) fn worst_runs<'a>(campaign: &Campaign, summary: &'a Summary, simulate: &[String]) -> Option<Vec<(&'a WorstRun, String)>> {
     let varies = |point: &&Point| {
         let costs = [Metric::Makespan, Metric::Cost].map(|metric| point.statistics.histogram(metric)?.range());
         costs.iter().flatten().any(|[least, most]| least < most)
@@ -250,14 +264,11 @@ fn worst(campaign: &Campaign, summary: &Summary, simulate: &[String]) -> Option<
         points.flat_map(|point| point.worst.iter().enumerate().map(move |(rank, run)| (rank, point, run))).collect();
     // Each point's worst comes before any point's second worst.
     runs.sort_by(|a, b| a.0.cmp(&b.0).then(a.2.order(b.2)));
-    let mut text = String::new();
-    for (_, point, run) in runs.into_iter().take(campaign.settings().worst()) {
-        let [end, cost] = [run.end_s, run.cost_usd].map(|figure| significant(figure, 4));
+    let with_command = |(_, point, run): (usize, &Point, &'a WorstRun)| {
         let words = [simulate, &campaign.rerun_arguments(point.point, run).ok()?].concat();
-        let command = words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ");
-        text += &format!("{} at {end} s, for ${cost}:\n  {}\n", run.outcome.name(), printable(&command));
-    }
-    (!text.is_empty()).then(|| format!("Worst runs\n{text}"))
+        Some((run, words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")))
+    };
+    runs.into_iter().take(campaign.settings().worst()).map(with_command).collect()
 }
 
 /// A word as a POSIX shell reads it back.

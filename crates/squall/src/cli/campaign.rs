@@ -4,14 +4,14 @@ use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use squall_files::{InputError, printable};
+use squall_files::{AtomicFile, InputError, printable};
 use squall_report::thousands;
 use squall_scenario::Resolver;
 
 use super::scenario_args::ScenarioArgs;
-use super::{Failure, console};
+use super::{Failure, console, outputs, reports};
 use crate::campaign::{
-    Campaign, CampaignError, Control, Luck, Progress, Shard, Store, Summary, charts, describe, save_charts,
+    Campaign, CampaignError, Control, Luck, Progress, Shard, Store, Summary, charts, describe, report, save_charts,
 };
 
 const MOST_ERRORS_SHOWN: usize = 5;
@@ -35,6 +35,9 @@ pub(super) struct Args {
     /// Write all runs, the summary and the charts to this folder; a campaign that was stopped resumes from it
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Write the charts and tables as one HTML file that works offline
+    #[arg(long, value_name = "HTML", conflicts_with = "shard")]
+    report: Option<PathBuf>,
     /// The number of threads; the default is one for each core
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     threads: Option<u16>,
@@ -50,6 +53,7 @@ pub(super) fn run(args: &Args, resolver: &Resolver) -> Result<(), Failure> {
     let campaign = args.campaign(resolver)?;
     let shard = args.shard.unwrap_or(Shard::WHOLE);
     let store = args.store(&campaign, shard)?;
+    outputs::check(&args.report, &campaign.files())?;
     let bar = console::progress_bar();
     let progress = |Progress { done, total }| {
         bar.set_length(total);
@@ -69,6 +73,12 @@ pub(super) fn run(args: &Args, resolver: &Resolver) -> Result<(), Failure> {
     warn(&summary);
     if let Some(folder) = &args.out {
         save_charts(&charts(&campaign, &summary), folder)?;
+    }
+    if let Some(path) = &args.report {
+        let page = report(reports::title(&args.scenario.path), &campaign, &summary, &args.simulate_command());
+        let mut file = AtomicFile::create(path)?;
+        page.write_html(&mut file).map_err(|cause| file.error(cause))?;
+        file.commit()?;
     }
     if args.json {
         return Ok(console::stream(|out| summary.write_json(out))?);
