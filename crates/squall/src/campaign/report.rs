@@ -33,7 +33,8 @@ fn figures(summary: &Summary) -> Vec<Figure> {
     let others: Vec<_> = others.map(|(outcome, count)| format!("{} {}", thousands(count), outcome.name())).collect();
     let least = |metric| {
         let mean = |point: &Point| Some(point.statistics.get(metric)?.mean).filter(|mean| *mean > 0.0);
-        let (mean, point) = summary.points.iter().filter_map(|it| Some((mean(it)?, it))).min_by(|a, b| a.0.total_cmp(&b.0))?;
+        let (mean, point) =
+            summary.points.iter().filter_map(|it| Some((mean(it)?, it))).min_by(|a, b| a.0.total_cmp(&b.0))?;
         Some((significant(mean, 4), point.place.to_string()))
     };
     let mut figures = vec![
@@ -74,14 +75,16 @@ impl Sheets<'_> {
         use Metric::*;
         let is_random = rows.clone().any(|row| row.trials() > 1);
         let (_, has_failures) = has_cost_and_failures(self.summary);
-        let usual = [Makespan, Cost].into_iter().chain([SuccessRate, CostPerSuccess].into_iter().filter(|_| has_failures));
+        let usual =
+            [Makespan, Cost].into_iter().chain([SuccessRate, CostPerSuccess].into_iter().filter(|_| has_failures));
         let usual = usual.chain(is_random.then_some(MakespanP95)).chain([Slr, Speedup, Utilisation, LostWork]);
         let mut metrics = self.campaign.settings().metrics.clone().unwrap_or_else(|| usual.collect());
         metrics.retain(|&it| it == SuccessRate || rows.clone().any(|row| row.get(it).is_some_and(|it| it.mean != 0.0)));
         let column = |metric: Metric| {
             // Crashes that are all tried are not a sample, and the interval of a rate is too lopsided for a `±`.
             let has_interval = self.campaign.luck() == Luck::Trials && metric != SuccessRate;
-            let shown = |it: Estimate| Estimate { ci95: it.ci95.filter(|_| has_interval), ..it }.map(|x| metric.shown(x));
+            let shown =
+                |it: Estimate| Estimate { ci95: it.ci95.filter(|_| has_interval), ..it }.map(|x| metric.shown(x));
             estimates(&metric.heading(), rows.clone().map(|row| row.get(metric).map(shown)))
         };
         let runs = is_random.then(|| exact("runs", rows.clone().map(|row| row.trials() as f64)));

@@ -82,7 +82,8 @@ pub(super) fn reach(estimate: Estimate) -> Option<f64> {
 
 fn estimate(estimate: Option<Estimate>) -> String {
     let Some(estimate) = estimate else { return "-".into() };
-    significant(estimate.mean, 4) + &reach(estimate).map(|reach| format!(" ± {}", significant(reach, 2))).unwrap_or_default()
+    significant(estimate.mean, 4)
+        + &reach(estimate).map(|reach| format!(" ± {}", significant(reach, 2))).unwrap_or_default()
 }
 
 fn in_percent(share: Option<Estimate>) -> String {
@@ -253,7 +254,11 @@ fn worst(campaign: &Campaign, summary: &Summary, simulate: &[String]) -> Option<
 }
 
 /// The worst runs, each with the command that runs it again.
-pub(super) fn worst_runs<'a>(campaign: &Campaign, summary: &'a Summary, simulate: &[String]) -> Option<Vec<(&'a WorstRun, String)>> {
+pub(super) fn worst_runs<'a>(
+    campaign: &Campaign,
+    summary: &'a Summary,
+    simulate: &[String],
+) -> Option<Vec<(&'a WorstRun, String)>> {
     let varies = |point: &&Point| {
         let costs = [Metric::Makespan, Metric::Cost].map(|metric| point.statistics.histogram(metric)?.range());
         costs.iter().flatten().any(|[least, most]| least < most)

@@ -41,7 +41,9 @@ impl Reader for Browser {
     }
 
     fn type_in(&mut self, selector: &str, text: &str) {
-        self.evaluate(&format!("[document.querySelector({selector:?})].forEach((field) => (field.focus(), field.select()))"));
+        self.evaluate(&format!(
+            "[document.querySelector({selector:?})].forEach((field) => (field.focus(), field.select()))"
+        ));
         self.call("Input.insertText", json!({"text": text}));
     }
 

@@ -59,7 +59,10 @@ fn a_run_can_be_read_and_explored() {
 
 fn figures_match_the_arithmetic(page: &mut Browser) {
     assert_eq!(page.texts(".figures .value"), ["80 s", "$1.60", "75.0%", "3", "1"]);
-    assert_eq!(page.text("#critical .shares:first-child"), "By cause compute 60 s 75.0% EBS 10 s 12.5% rework 10 s 12.5%");
+    assert_eq!(
+        page.text("#critical .shares:first-child"),
+        "By cause compute 60 s 75.0% EBS 10 s 12.5% rework 10 s 12.5%"
+    );
     assert_eq!(page.texts("#bill .shares b"), ["$1.00", "$0.1000", "$0.1000", "$0.4000"]);
     assert_eq!(page.text("#types tbody"), "<b>& 3 160 s $1.60");
 }
