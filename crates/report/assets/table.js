@@ -7,14 +7,15 @@ function cellText(column, row) {
   return value == null ? "–" : column.format ? column.format(value, row) : value;
 }
 
-/** The rows that hold every word of a query in the text of some cell. */
+/** The rows that hold every word of a query in their text, which has a line for each cell. */
 function filtered(rows, query, textOf) {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
   if (words.length === 0) return rows.slice();
-  return rows.filter((row) => {
-    const text = textOf(row).toLowerCase();
-    return words.every((word) => text.includes(word));
-  });
+  const texts = rows.map((row) => `${textOf(row).toLowerCase()}\n`);
+  // `cores=1` means just that, and not also `cores=16`, if any cell has it.
+  const isWhole = (word) => word.includes("=") && texts.some((text) => text.includes(`${word}\n`));
+  const wanted = words.map((word) => (isWhole(word) ? `${word}\n` : word));
+  return rows.filter((_, place) => wanted.every((word) => texts[place].includes(word)));
 }
 
 /** Rows in the order of a column. Empty cells come last either way. */

@@ -1,6 +1,7 @@
 //! The size of an HTML report, the time to build it, and how fast a browser opens and zooms it.
 
 #[path = "../../../../tests/src/browser.rs"]
+#[allow(unreachable_pub, reason = "the tests export it")]
 mod browser;
 
 use std::fs;
@@ -30,7 +31,9 @@ pub(crate) fn run() -> Outcome {
     let page = folder.path().join("report.html");
     let mut browser = Browser::start();
     let mut rows = Vec::new();
-    for (workflow, tasks) in [("montage", 10_000), ("montage", 100_000), ("cybershake", 100_000), ("cybershake", 1_000_000)] {
+    for (workflow, tasks) in
+        [("montage", 10_000), ("montage", 100_000), ("cybershake", 100_000), ("cybershake", 1_000_000)]
+    {
         let mut row = vec![format!("{workflow}, {} tasks", thousands(tasks))];
         row.extend(build(workflow, tasks, &page)?);
         row.extend(match &mut browser {

@@ -34,8 +34,8 @@ fn a_campaign_can_be_read_sorted_and_filtered() {
     assert_eq!(page.texts("#points td:nth-child(4)"), ["60", "120", "180", "240", "240", "360", "480", "960"]);
 
     // With one row left, its dot is in the middle of the plot.
-    page.type_in("#points input[type=search]", "greedy one=10");
+    page.type_in("#points input[type=search]", "greedy one=1");
     let width = page.evaluate("document.getElementById('scatter').clientWidth").as_f64().unwrap();
     let card = page.hover("#scatter", [72.0 + (width - 88.0) / 2.0, 200.0]);
-    assert!(card.contains(&workflow) && card.contains("makespan (s) 120 cost (USD) 20"), "{card}");
+    assert!(card.contains(&workflow) && card.contains("makespan (s) 960 cost (USD) 16"), "{card}");
 }
