@@ -12,6 +12,7 @@ mod max_min;
 mod min_min;
 pub(crate) mod mos_mwmc;
 mod peft;
+mod refine;
 
 use std::sync::Arc;
 
@@ -34,6 +35,7 @@ impl Registry {
         registry.add_ls_family();
         let summary = "Earliest starts on multicore VMs, then tasks moved towards their data";
         registry.add_plain("mos-mwmc", summary, |costs| Ok(mos_mwmc::plan(costs)));
+        registry.add_refine();
         registry.add_fts_family();
         let greedy = About::new("greedy", "Tasks as they become ready, each on the first VM with room");
         registry.add_dynamic(greedy, |_: NoOptions, _| Ok(Arc::new(|| Ok(Box::new(Greedy::default())))));
@@ -67,6 +69,15 @@ impl Registry {
             let variant = ls::Variant { clusters, duplicates };
             self.add_list(About::new(name, summary), move |costs, options| ls::plan(costs, variant, options));
         }
+    }
+
+    /// `refine` starts from the planners that have been added so far.
+    fn add_refine(&mut self) {
+        let planners = self.clone();
+        let about = About::new("refine", "The best of the planners above, improved by local search");
+        self.add_built_in(about.with(Traits { random: true, ..Traits::default() }), move |options, problem| {
+            refine::plan(problem, &planners, options)
+        });
     }
 
     fn add_fts_family(&mut self) {

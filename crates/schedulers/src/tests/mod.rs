@@ -6,6 +6,7 @@ mod fts;
 mod oracle;
 mod plans;
 mod properties;
+mod refine;
 mod registry;
 
 use serde_json::Value;

@@ -1,0 +1,238 @@
+//! Simulated annealing over placement, order and duplication.
+//!
+//! The energy is the [soft makespan](Estimator::makespan) plus a share of the mean load of a core. Both make up for
+//! the plain makespan being blind to every change that is off the critical path. Softness and temperature fall together.
+
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use smallvec::SmallVec;
+use squall_kernel::{Duration, Id, IdVec, Stream};
+use squall_workflow::TaskId;
+
+use super::draft::{CoreId, Draft, Estimator, Spot};
+use crate::toolkit::ranks;
+
+const ROUNDS: u64 = 40;
+/// The most tasks on either side of a chosen one that move with it.
+const CHAIN_REACH: usize = 8;
+
+/// How the search cools, from its first round to its last. The first two are in typical task lengths, and the first
+/// and the last are also divided by the number of cores.
+const TEMPERATURE: (f64, f64) = (0.03, 0.002);
+const SOFTNESS: (f64, f64) = (0.8, 0.04);
+const THRIFT: (f64, f64) = (2.0, 0.4);
+/// A change is the most promising of up to this many, since an estimate costs far more than drawing one.
+const SWAP_TRIES: usize = 64;
+const MOVE_TRIES: usize = 12;
+
+/// Part of a chain: each task is the only child of the one before, which is its only parent.
+type Run = SmallVec<[TaskId; 8]>;
+
+struct Search<'e, 'a> {
+    estimator: &'e mut Estimator<'a>,
+    draws: Stream,
+    draft: Draft,
+    /// The sums of tasks' mean lengths, to draw long tasks more often.
+    cumulative: Vec<Duration>,
+    /// The core time of all tasks.
+    work: Duration,
+    /// What the current step has changed.
+    old_spots: Vec<(TaskId, Spot)>,
+    old_order: Vec<TaskId>,
+}
+
+/// Returns the draft with the least estimate that `steps` changes lead to.
+pub(super) fn search(estimator: &mut Estimator<'_>, draft: Draft, steps: u64, draws: Stream) -> Draft {
+    let costs = estimator.costs;
+    let lengths = costs.workflow.tasks().map(|task| costs.mean(task));
+    let mut total = Duration::ZERO;
+    let add_up = |length| {
+        total += length;
+        total
+    };
+    let cumulative = lengths.clone().map(add_up).collect();
+    // The length of the task that a random moment of work belongs to.
+    let typical = if total > Duration::ZERO { lengths.map(|length| length * (length / total)).sum() } else { total };
+    let cores = estimator.vm_of.len().min(costs.workflow.task_count()) as f64;
+
+    let mut best = (estimator.makespan(&draft, Duration::ZERO), draft.clone());
+    let work = draft.spots.iter().map(held).sum();
+    let mut search = Search { estimator, draws, draft, cumulative, work, old_spots: Vec::new(), old_order: Vec::new() };
+    for round in 0..ROUNDS {
+        let between = |(first, last): (f64, f64)| first * (last / first).powf(round as f64 / (ROUNDS - 1) as f64);
+        let heat = Heat {
+            temperature: typical * (between(TEMPERATURE) / cores),
+            softness: typical * between(SOFTNESS),
+            thrift: between(THRIFT) / cores,
+        };
+        let mut energy = search.energy(heat);
+        for _ in 0..steps.saturating_add(round) / ROUNDS {
+            energy = search.step(heat, energy);
+        }
+        let makespan = search.estimator.makespan(&search.draft, Duration::ZERO);
+        if makespan < best.0 {
+            best = (makespan, search.draft.clone());
+        }
+        // A task that moves keeps its place in the list, which is apt only if the list is in order of time.
+        let left = search.estimator.finish.iter().map(|finish| (makespan - finish.elapsed()).max(Duration::ZERO));
+        search.draft.order = ranks::eligible_order(costs.workflow, &left.collect());
+    }
+    best.1
+}
+
+#[derive(Clone, Copy)]
+struct Heat {
+    temperature: Duration,
+    softness: Duration,
+    /// The weight of core time.
+    thrift: f64,
+}
+
+fn held(spot: &Spot) -> Duration {
+    spot.length * f64::from(spot.cores)
+}
+
+impl Search<'_, '_> {
+    fn energy(&mut self, heat: Heat) -> Duration {
+        self.estimator.makespan(&self.draft, heat.softness) + self.work * heat.thrift
+    }
+
+    /// Tries one change, and returns the energy afterwards.
+    fn step(&mut self, heat: Heat, energy: Duration) -> Duration {
+        let old_work = self.work;
+        self.old_spots.clear();
+        self.old_order.clear();
+        let run = self.draw_run();
+        let changed = match self.draws.random::<f64>() {
+            ..0.5 => self.swap(&run),
+            ..0.82 => self.relocate(&run),
+            ..0.97 => self.reorder(&run),
+            _ => self.toggle_copy(run[0]),
+        };
+        if changed.is_some() {
+            let tolerated = energy - heat.temperature * (1.0 - self.draws.random::<f64>()).ln();
+            let new = self.energy(heat);
+            if new <= tolerated {
+                return new;
+            }
+        }
+        self.work = old_work;
+        self.old_spots.iter().rev().for_each(|&(task, spot)| self.draft.spots[task] = spot);
+        if !self.old_order.is_empty() {
+            std::mem::swap(&mut self.draft.order, &mut self.old_order);
+        }
+        energy
+    }
+
+    /// Mostly in proportion to its length.
+    fn draw_task(&mut self) -> TaskId {
+        let count = self.cumulative.len();
+        if self.draws.random_bool(0.85) {
+            let point = self.cumulative[count - 1] * self.draws.random();
+            TaskId::from_index(self.cumulative.partition_point(|&sum| sum < point).min(count - 1))
+        } else {
+            TaskId::from_index(self.draws.random_range(0..count))
+        }
+    }
+
+    /// A task with its whole chain, or with the part before it or after it, or alone.
+    fn draw_run(&mut self) -> Run {
+        let task = self.draw_task();
+        let (before, after) = match self.draws.random_range(0..8) {
+            0 => (false, false),
+            1 => (true, false),
+            2 => (false, true),
+            _ => (true, true),
+        };
+        self.run_around(task, before, after)
+    }
+
+    fn run_around(&self, task: TaskId, before: bool, after: bool) -> Run {
+        let workflow = self.estimator.costs.workflow;
+        let sole = |tasks: &[TaskId]| if let &[task] = tasks { Some(task) } else { None };
+        let up = |task: &TaskId| sole(workflow.parents(*task)).filter(|&parent| workflow.children(parent).len() == 1);
+        let down = |task: &TaskId| sole(workflow.children(*task)).filter(|&child| workflow.parents(child).len() == 1);
+        let mut run: Run = std::iter::successors(Some(task), up).take(1 + usize::from(before) * CHAIN_REACH).collect();
+        run.reverse();
+        run.extend(std::iter::successors(down(&task), down).take(usize::from(after) * CHAIN_REACH));
+        run
+    }
+
+    /// The core of a run's longest task.
+    fn core_of(&self, run: &Run) -> CoreId {
+        run.iter().map(|&task| self.draft.spots[task]).max_by_key(|spot| spot.length).expect("a run has a task").core
+    }
+
+    /// The core time that moving a run would add; none if it cannot run there.
+    fn added_work(&self, run: &Run, core: CoreId) -> Option<Duration> {
+        run.iter()
+            .map(|&task| Some(held(&self.estimator.spot(task, core, false)?) - held(&self.draft.spots[task])))
+            .sum()
+    }
+
+    fn put(&mut self, run: &Run, core: CoreId) -> Option<()> {
+        for &task in run {
+            let old = self.draft.spots[task];
+            self.draft.spots[task] = self.estimator.spot(task, core, old.copied)?;
+            self.work += held(&self.draft.spots[task]) - held(&old);
+            self.old_spots.push((task, old));
+        }
+        Some(())
+    }
+
+    /// Moves a run beside a parent or a child, or else to the quickest of a few random cores.
+    fn relocate(&mut self, run: &Run) -> Option<()> {
+        let (workflow, here) = (self.estimator.costs.workflow, self.core_of(run));
+        let neighbours =
+            if self.draws.random() { workflow.parents(run[0]) } else { workflow.children(run[run.len() - 1]) };
+        let beside = neighbours.choose(&mut self.draws).map(|&task| self.draft.spots[task].core);
+        let core = beside.filter(|&core| core != here && self.draws.random_bool(0.25)).or_else(|| {
+            let (tries, count) = (self.draws.random_range(1..=MOVE_TRIES), self.estimator.vm_of.len());
+            let cores: SmallVec<[_; 16]> =
+                (0..tries).map(|_| CoreId::from_index(self.draws.random_range(0..count))).collect();
+            let priced = cores
+                .into_iter()
+                .filter(|&core| core != here)
+                .filter_map(|core| Some((self.added_work(run, core)?, core)));
+            priced.min_by_key(|&(added, _)| added).map(|(_, core)| core)
+        })?;
+        self.put(run, core)
+    }
+
+    /// Exchanges the cores of a run and of the best of a few other chains.
+    fn swap(&mut self, run: &Run) -> Option<()> {
+        let here = self.core_of(run);
+        let tries = self.draws.random_range(1..=SWAP_TRIES);
+        let candidates = (0..tries).filter_map(|_| {
+            let task = self.draw_task();
+            let there = Some(self.draft.spots[task].core).filter(|&there| there != here)?;
+            let other = self.run_around(task, true, true);
+            Some((self.added_work(run, there)? + self.added_work(&other, here)?, other, there))
+        });
+        let (_, other, there) = candidates.min_by_key(|&(added, ..)| added)?;
+        self.put(run, there)?;
+        self.put(&other, here)
+    }
+
+    /// Puts a run together at a random place between its parents and its children.
+    fn reorder(&mut self, run: &Run) -> Option<()> {
+        let workflow = self.estimator.costs.workflow;
+        self.old_order.extend(self.draft.order.iter().filter(|task| !run.contains(task)));
+        std::mem::swap(&mut self.draft.order, &mut self.old_order);
+        let mut places = IdVec::<TaskId, u32>::filled(0, workflow.task_count());
+        self.draft.order.iter().zip(0..).for_each(|(&task, place)| places[task] = place);
+        let first = workflow.parents(run[0]).iter().map(|&parent| places[parent] + 1).max().unwrap_or(0);
+        let last = workflow.children(run[run.len() - 1]).iter().map(|&child| places[child]).min();
+        let place = self.draws.random_range(first..=last.unwrap_or(self.draft.order.len() as u32)) as usize;
+        self.draft.order.splice(place..place, run.iter().copied());
+        Some(())
+    }
+
+    /// Lets one of a task's parents be copied, or stops it.
+    fn toggle_copy(&mut self, task: TaskId) -> Option<()> {
+        let &parent = self.estimator.costs.workflow.parents(task).choose(&mut self.draws)?;
+        self.old_spots.push((parent, self.draft.spots[parent]));
+        self.draft.spots[parent].copied ^= true;
+        Some(())
+    }
+}

@@ -1,0 +1,105 @@
+//! `refine`: the best plan of the other planners, improved by local search.
+//!
+//! [`anneal`] searches with a cheap estimator that knows no contention. Where flows do contend, [`rehearse`] searches
+//! on the engine itself. Either way, a plan is kept only if the engine finds it shorter.
+
+mod anneal;
+mod draft;
+mod improviser;
+mod rehearse;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use squall_kernel::Duration;
+use squall_platform::Sharing;
+use squall_wms::{Dag, Plan, PlanFollower, Run, Scheduler};
+
+use self::draft::{Draft, Estimator};
+use crate::bounds::lower_bound;
+use crate::problem::{Problem, ProblemError};
+use crate::registry::{Registry, Strategy};
+use crate::toolkit::ranks::{self, is_less};
+use crate::toolkit::{Board, Costs, Fit};
+
+/// The default budget is the least that these allow: in all, for each task, and in tasks and edges visited.
+const STEPS: u64 = 60_000;
+const STEPS_PER_TASK: u64 = 600;
+const VISITS: u64 = 10_000_000_000;
+/// The steps that one run of the engine counts for.
+const STEPS_PER_RUN: u64 = 80;
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Options {
+    /// The changes to try; by default 60,000, and fewer on tiny or huge workflows.
+    steps: Option<u64>,
+}
+
+/// The shortest plan so far, as the engine runs it with no faults.
+struct Best<'a> {
+    problem: Problem<'a>,
+    plan: Plan,
+    makespan: Duration,
+}
+
+impl Best<'_> {
+    fn consider(&mut self, plan: Plan) {
+        let makespan = simulate(self.problem, &mut PlanFollower::new("refine", &plan));
+        if is_less(makespan, self.makespan) || self.makespan == Duration::INFINITY {
+            (self.plan, self.makespan) = (Plan { makespan: Some(makespan), ..plan }, makespan);
+        }
+    }
+}
+
+/// The makespan with no faults; infinite for a run that does not finish.
+fn simulate(Problem { workflow, setup, .. }: Problem<'_>, scheduler: &mut dyn Scheduler) -> Duration {
+    let result = squall_wms::run(Run::new(setup, workflow), &mut Dag::new(workflow), scheduler);
+    result.ok().filter(|result| result.failure.is_none()).map_or(Duration::INFINITY, |result| result.makespan)
+}
+
+/// `planners` are those to start from.
+pub(super) fn plan(problem: Problem<'_>, planners: &Registry, options: Options) -> Result<Plan, ProblemError> {
+    let costs = Costs::new(problem)?;
+    let (tasks, edges) = (problem.workflow.task_count() as u64, problem.workflow.edge_count() as u64);
+    let steps = options.steps.unwrap_or(STEPS.min(STEPS_PER_TASK * tasks).min(VISITS / (tasks + edges).max(1)));
+    let mut best = Best { problem, plan: Plan::default(), makespan: Duration::INFINITY };
+    let mut estimator = Estimator::new(&costs);
+    let mut start: Option<(Draft, Duration)> = None;
+
+    // A planner may refuse a problem that is too large for it.
+    let built =
+        planners.entries().iter().filter_map(|entry| planners.build(&entry.about.name, &Value::Null, problem).ok());
+    let plans = built.filter_map(|strategy| if let Strategy::Plan(plan) = strategy { Some(plan) } else { None });
+    for plan in plans.chain([0.5, 2.0, 8.0].into_iter().map(|thrift| thrifty(&costs, thrift))) {
+        let mut draft = Draft::of(&plan, &estimator);
+        for copy_entries in [false, true] {
+            draft.copy_entries(problem.workflow, copy_entries);
+            let estimate = estimator.makespan(&draft, Duration::ZERO);
+            if start.as_ref().is_none_or(|(_, least)| estimate < *least) {
+                start = Some((draft.clone(), estimate));
+            }
+        }
+        best.consider(plan);
+    }
+
+    let (draft, _) = start.expect("there is always a thrifty plan");
+    if steps > 0 && best.makespan < Duration::INFINITY && is_less(lower_bound(problem)?, best.makespan) {
+        let rehearsed = if costs.platform.sharing == Sharing::MaxMin { steps / 3 * 2 } else { 0 };
+        let annealed = anneal::search(&mut estimator, draft, steps - rehearsed, problem.streams.stream("anneal", 0));
+        best.consider(estimator.plan(&annealed));
+        rehearse::search(&costs, &mut best, rehearsed / STEPS_PER_RUN, problem.streams.stream("rehearse", 0));
+    }
+    Ok(Plan { makespan: best.plan.makespan.filter(|end| *end < Duration::INFINITY), ..best.plan })
+}
+
+/// HEFT that also counts the core time that a task would use, `thrift` times over. On a busy fleet of unlike VMs,
+/// that time is taken from other tasks.
+fn thrifty(costs: &Costs<'_>, thrift: f64) -> Plan {
+    let mut board = Board::new(costs);
+    for task in ranks::eligible_order(costs.workflow, &ranks::upward(costs)) {
+        let slot = board.best_by(task, Fit::Insert, |kind| costs.duration(task, kind).unwrap_or_default() * thrift);
+        board.book(task, slot);
+    }
+    board.into_plan()
+}

@@ -1,0 +1,103 @@
+//! Local search on the engine itself, which alone sees contention.
+//!
+//! Each step runs the [`Improviser`] under a changed [`Policy`], and keeps the change unless the run grows longer.
+//! Changes aim at the chain of tasks that set the last makespan.
+
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use squall_kernel::{Duration, Id, IdVec, Stream};
+use squall_platform::VmId;
+use squall_wms::{Plan, Role};
+use squall_workflow::TaskId;
+
+use super::improviser::{Improviser, Outcome, Policy};
+use super::{Best, simulate};
+use crate::problem::Problem;
+use crate::toolkit::{Costs, ranks};
+
+/// A policy, and how it fared.
+struct Rehearsal {
+    policy: Policy,
+    makespan: Duration,
+    plan: Plan,
+    outcomes: IdVec<TaskId, Outcome>,
+    /// The tasks that set the makespan, from the last.
+    critical: Vec<TaskId>,
+}
+
+fn rehearse(problem: Problem<'_>, costs: &Costs<'_>, policy: Policy) -> Rehearsal {
+    let mut improviser = Improviser::new(costs, &policy);
+    let makespan = simulate(problem, &mut improviser);
+    let Improviser { plan, outcomes, last_done, .. } = improviser;
+    let critical = std::iter::successors(last_done, |&task| outcomes[task].after).collect();
+    Rehearsal { policy, makespan, plan, outcomes, critical }
+}
+
+/// Spends about `runs` runs of the engine, and offers `best` what they find.
+pub(super) fn search(costs: &Costs<'_>, best: &mut Best<'_>, runs: u64, mut draws: Stream) {
+    let problem = best.problem;
+    let starts = starting_policies(costs, &best.plan).into_iter().take(runs.min(3) as usize);
+    let tried = starts.map(|policy| rehearse(problem, costs, policy));
+    let Some(mut current) = tried.min_by_key(|rehearsal| rehearsal.makespan) else { return };
+    for _ in 3..runs {
+        let Some(policy) = vary(costs, &current, problem.setup.fleet.len(), &mut draws) else { continue };
+        let next = rehearse(problem, costs, policy);
+        if next.makespan <= current.makespan {
+            current = next;
+        }
+    }
+    if current.makespan < best.makespan {
+        best.consider(current.plan);
+    }
+}
+
+/// The placement and order of `plan`; and HEFT's order with free placement, with and without following data.
+fn starting_policies(costs: &Costs<'_>, plan: &Plan) -> [Policy; 3] {
+    let homes = IdVec::filled(None, costs.workflow.task_count());
+    let free = Policy { ranks: ranks::upward(costs), homes, follows_data: false };
+    let mut planned = free.clone();
+    for (attempt, later) in plan.attempts.iter().rev().zip(0_u32..).filter(|(a, _)| a.role != Role::Duplicate) {
+        planned.ranks[attempt.task] = Duration::from_seconds(later.into());
+        planned.homes[attempt.task] = Some(attempt.vm);
+    }
+    [Policy { follows_data: true, ..free.clone() }, free, planned]
+}
+
+fn vary(costs: &Costs<'_>, last: &Rehearsal, vms: usize, draws: &mut Stream) -> Option<Policy> {
+    let (workflow, mut policy) = (costs.workflow, last.policy.clone());
+    let &task = last.critical.choose_weighted(draws, |&task| last.outcomes[task].length.seconds()).ok()?;
+    let Outcome { vm: here, start, length, .. } = last.outcomes[task];
+    let elsewhere = VmId::from_index((here.index() + draws.random_range(1..vms.max(2))) % vms);
+    let mut send = |task, vm: Option<VmId>| {
+        if vm.is_none_or(|vm| costs.kind(vm).compute(task).is_some()) {
+            policy.homes[task] = vm;
+        }
+    };
+    // The tasks that it shared its VM's capacities with.
+    let is_rival =
+        |other: &Outcome| other.vm == here && other.start < start + length && start < other.start + other.length;
+    let rivals: Vec<_> = workflow.tasks().filter(|&other| other != task && is_rival(&last.outcomes[other])).collect();
+    let few = 1 << draws.random_range(0..=rivals.len().max(1).ilog2());
+    match draws.random_range(if vms > 1 { 0 } else { 5 }..9) {
+        0 | 1 => send(task, Some(elsewhere)),
+        2 => rivals.sample(draws, few).for_each(|&rival| send(rival, Some(elsewhere))),
+        3 => workflow.parents(task).iter().for_each(|&parent| send(parent, Some(here))),
+        4 => {
+            let vm = draws.random::<bool>().then_some(here);
+            workflow.children(task).iter().for_each(|&child| send(child, vm));
+        }
+        5 => {
+            // Rank by how long tasks really took, give or take a little.
+            let spread = 0.3 * draws.random::<f64>().powi(2);
+            let blur = |outcome: &Outcome| outcome.length * (1.0 + spread * (draws.random::<f64>() - 0.5));
+            let lengths: IdVec<TaskId, _> = last.outcomes.iter().map(blur).collect();
+            policy.ranks = ranks::upward_by(costs, |task| lengths[task], |_, _| Duration::ZERO);
+        }
+        6 => rivals.sample(draws, few).for_each(|&rival| policy.ranks[rival] = policy.ranks[rival] * 0.5),
+        _ => {
+            let other = TaskId::from_index(draws.random_range(0..workflow.task_count()));
+            policy.ranks.swap(task.index(), other.index());
+        }
+    }
+    Some(policy)
+}
