@@ -10,7 +10,7 @@ use squall_kernel::Time;
 use squall_platform::{Link, VmId};
 use squall_trace::{Attempt, AttemptId, Flow, Lease, RunLog};
 
-use crate::why::PhaseLengths;
+use crate::why::phase_times;
 
 /// Writes a run as Chrome trace JSON, an event a line.
 pub fn write_chrome_trace(log: &RunLog, out: impl Write) -> io::Result<()> {
@@ -93,7 +93,7 @@ impl<W: Write> Events<W> {
             let args =
                 json!({"attempt": id, "category": category, "origin": attempt.origin, "outcome": attempt.outcome()});
             self.slice(lane, (kind, log.tasks.name(attempt.task)), [phases.start, end], args)?;
-            let names = PhaseLengths::of(attempt).into_iter().flat_map(|lengths| lengths.named());
+            let names = phase_times(attempt).into_iter().flat_map(|lengths| lengths.named());
             for ((name, _), span) in names.zip(bounds.windows(2)).filter(|(_, span)| span[0] < span[1]) {
                 self.slice(lane, ("phase", name), [span[0], span[1]], json!({}))?;
             }

@@ -29,4 +29,4 @@ pub use squall_trace::RunLog;
 pub use wait::Trigger;
 pub use wfformat::write_wfformat;
 pub use what_if::{WhatIf, what_if};
-pub use why::{AttemptStory, Explanation, PhaseLengths, StartStory, Transfer};
+pub use why::{AttemptStory, Explanation, StartStory, Transfer};

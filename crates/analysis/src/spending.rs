@@ -5,7 +5,7 @@ use squall_kernel::{Dollars, Duration};
 use squall_platform::{VmId, VmTypeId};
 use squall_trace::RunLog;
 
-use crate::why::PhaseLengths;
+use crate::why::phase_times;
 
 /// The cost of a run, by what the leased cores were doing. The parts add up to the bill.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -32,7 +32,7 @@ impl Spending {
             machine.map_or(Dollars::ZERO, |machine| log.setup.platform.price(machine) * time)
         };
         let mut spent = Self::default();
-        for (attempt, phases) in log.attempts.iter().filter_map(|it| Some((it, PhaseLengths::of(it)?))) {
+        for (attempt, phases) in log.attempts.iter().filter_map(|it| Some((it, phase_times(it)?))) {
             let share = attempt.cores.len() as f64 / f64::from(log.vm_type(attempt.vm).cores);
             let computing = rent(attempt.vm, phases.overhead + phases.compute + phases.verify) * share;
             let moving = rent(attempt.vm, phases.read + phases.write) * share;

@@ -7,13 +7,13 @@ use squall_kernel::Duration;
 use squall_trace::{Header, RunLog};
 use squall_workflow::{Format, Loss, RecordedMachine, RecordedRun, RecordedTask, TaskId, Workflow, WriteOptions};
 
-use crate::why::PhaseLengths;
+use crate::why::phase_times;
 
 /// How long a task's first success took: its command in a real execution, and its compute phase in a simulation.
 ///
 /// Transfers are left out because whatever simulates the workflow again adds them from the files' sizes.
 pub(crate) fn runtime(header: &Header, log: &RunLog, task: TaskId) -> Option<Duration> {
-    let phases = PhaseLengths::of(&log.attempts[log.progress[task].success?])?;
+    let phases = phase_times(&log.attempts[log.progress[task].success?])?;
     let runtime = if header.real { phases.read + phases.compute + phases.write } else { phases.compute };
     Some(runtime.max(Duration::ZERO))
 }

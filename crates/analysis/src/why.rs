@@ -4,6 +4,7 @@ use serde::Serialize;
 use squall_kernel::{Bytes, Duration, Rate, Time};
 use squall_platform::{Route, VmId};
 use squall_trace::{Attempt, AttemptId, AttemptOutcome, Flow, Origin, RunLog};
+use squall_wms::PhaseTimes;
 use squall_workflow::TaskId;
 
 use crate::cause::{Cause, Parts};
@@ -55,7 +56,7 @@ pub struct AttemptStory {
     /// Its start, if it had one.
     pub start: Option<StartStory>,
     /// Its phases, if it started and ended.
-    pub phases: Option<PhaseLengths>,
+    pub phases: Option<PhaseTimes>,
     /// The longest of its transfers, and of the copies of its inputs that it waited for, in the order of their ends.
     pub transfers: Vec<Transfer>,
     /// How many of those there were in all.
@@ -77,39 +78,15 @@ pub struct StartStory {
     pub wait: Parts,
 }
 
-/// How long an attempt spent in each phase.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[allow(missing_docs)]
-pub struct PhaseLengths {
-    #[serde(rename = "overhead_s")]
-    pub overhead: Duration,
-    #[serde(rename = "read_s")]
-    pub read: Duration,
-    #[serde(rename = "compute_s")]
-    pub compute: Duration,
-    #[serde(rename = "verify_s")]
-    pub verify: Duration,
-    #[serde(rename = "write_s")]
-    pub write: Duration,
-}
-
-impl PhaseLengths {
-    /// The phases of an attempt that started and ended.
-    pub fn of(attempt: &Attempt) -> Option<Self> {
-        attempt.phases.zip(attempt.ended()).map(|(phases, end)| Self {
-            overhead: phases.read_start - phases.start,
-            read: phases.read_end - phases.read_start,
-            compute: phases.compute_end - phases.read_end,
-            verify: phases.verify_end - phases.compute_end,
-            write: end - phases.verify_end,
-        })
-    }
-
-    /// Each phase's name and length, in order.
-    pub fn named(&self) -> [(&'static str, Duration); 5] {
-        let Self { overhead, read, compute, verify, write } = *self;
-        [("overhead", overhead), ("read", read), ("compute", compute), ("verify", verify), ("write", write)]
-    }
+/// How long an attempt that started and ended spent in each phase.
+pub(crate) fn phase_times(attempt: &Attempt) -> Option<PhaseTimes> {
+    attempt.phases.zip(attempt.ended()).map(|(phases, end)| PhaseTimes {
+        overhead: phases.read_start - phases.start,
+        read: phases.read_end - phases.read_start,
+        compute: phases.compute_end - phases.read_end,
+        verify: phases.verify_end - phases.compute_end,
+        write: end - phases.verify_end,
+    })
 }
 
 /// One transfer, and what held it back.
@@ -169,7 +146,7 @@ fn story(log: &RunLog, id: AttemptId, attempt: &Attempt) -> AttemptStory {
         outcome: attempt.outcome(),
         message: attempt.message.as_deref().map(Into::into),
         start: attempt.start().map(|at| start_story(log, id, at)),
-        phases: PhaseLengths::of(attempt),
+        phases: phase_times(attempt),
         transfers: Vec::new(),
         transfer_count: 0,
     }

@@ -133,7 +133,7 @@ impl Traffic {
     }
 }
 
-/// Time by phase, summed over attempts.
+/// Time by phase, of one attempt or summed over many.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct PhaseTimes {
     /// Dispatch and overhead.
@@ -151,6 +151,14 @@ pub struct PhaseTimes {
     /// Writing.
     #[serde(rename = "write_s")]
     pub write: Duration,
+}
+
+impl PhaseTimes {
+    /// Each phase's name and time, in order.
+    pub fn named(&self) -> [(&'static str, Duration); 5] {
+        let Self { overhead, read, compute, verify, write } = *self;
+        [("overhead", overhead), ("read", read), ("compute", compute), ("verify", verify), ("write", write)]
+    }
 }
 
 /// Started attempts, by how they ended.
