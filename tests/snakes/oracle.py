@@ -36,9 +36,7 @@ def annotation(label):
 def build(written):
     net = PetriNet("net")
     for name, tokens in written["places"].items():
-        net.add_place(
-            Place(name, [dot] * tokens if isinstance(tokens, int) else tokens)
-        )
+        net.add_place(Place(name, [dot] * tokens if isinstance(tokens, int) else tokens))
     for name, keys in written["transitions"].items():
         guard = Expression(keys["guard"]) if "guard" in keys else None
         net.add_transition(Transition(name, guard))
@@ -61,9 +59,7 @@ def count_states(net):
 def time_firings(net):
     """Tries only the transitions that follow the last firing, which is SNAKES at its best."""
     followers = {
-        transition.name: [
-            net.transition(name) for name in sorted(net.post(net.post(transition.name)))
-        ]
+        transition.name: [net.transition(name) for name in sorted(net.post(net.post(transition.name)))]
         for transition in net.transition()
     }
     candidates, firings = [each for each in net.transition() if each.modes()], 0

@@ -6,6 +6,7 @@
 
 mod algorithms;
 mod bounds;
+mod estimates;
 mod plans;
 mod problem;
 mod registry;
@@ -15,6 +16,7 @@ mod toolkit;
 
 pub use algorithms::{FtsChoice, FtsForecast, FtsVariant, Greedy};
 pub use bounds::{critical_path, least_makespan, lower_bound, sequential_time};
+pub use estimates::Estimates;
 pub use plans::{PLAN_VERSION, PlanError, PlanPart, read_plan, validate_plan, write_plan};
 pub use problem::{Problem, ProblemError};
 pub use registry::{

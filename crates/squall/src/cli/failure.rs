@@ -5,12 +5,14 @@ use squall_scenario::ScenarioError;
 
 /// A message for the user, and the kind of exit status that goes with it.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Failure {
+pub enum Failure {
     /// The user can mend it by changing a file or an argument.
     #[error("{0}")]
     BadInput(String),
+    /// Something else went wrong.
     #[error("{0}")]
     Other(String),
+    /// Real commands were stopped on request.
     #[error("interrupted; the commands were stopped, and the outputs show how far they got")]
     Interrupted,
 }

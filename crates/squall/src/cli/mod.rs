@@ -15,6 +15,7 @@ mod inspect;
 mod inspect_net;
 mod integral;
 mod outputs;
+pub mod parts;
 mod recorder;
 mod replay;
 mod reports;

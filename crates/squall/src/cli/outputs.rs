@@ -8,7 +8,7 @@ use squall_files::{AtomicFile, InputError};
 use super::Failure;
 
 /// Refuses an output that is an input, is named twice, or cannot be written. Call it before any long work.
-pub(super) fn check<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>, inputs: &[PathBuf]) -> Result<(), Failure> {
+pub fn check<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>, inputs: &[PathBuf]) -> Result<(), Failure> {
     let inputs: Vec<_> = inputs.iter().filter_map(|input| identity(input)).collect();
     let mut taken = Vec::new();
     for output in outputs {

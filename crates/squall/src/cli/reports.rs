@@ -65,8 +65,8 @@ pub(super) fn heading(source: &Path, header: &Header) -> Heading {
     Heading { title: title(source), facts, warnings: Vec::new() }
 }
 
-/// The same, with what only the scenario knows.
-pub(super) fn scenario_heading(source: &Path, scenario: &Scenario, header: &Header) -> Heading {
+/// The heading of a run, with what only its scenario knows.
+pub fn scenario_heading(source: &Path, scenario: &Scenario, header: &Header) -> Heading {
     let mut heading = heading(source, header);
     heading.facts.extend((!header.real).then(|| ("fleet", printable(&summary::fleet(scenario)).into())));
     heading.warnings.extend(scenario.warnings.iter().map(ToString::to_string));

@@ -101,19 +101,28 @@ fn plan_file(path: &Path, prepared: &Prepared) -> Result<AtomicFile, Failure> {
     Ok(file)
 }
 
-fn print(args: &Args, prepared: &Prepared, result: &RunResult, timings: Option<Timings>) -> Result<(), OutputError> {
+/// What `squall simulate --json` prints.
+pub fn run_json<'a>(prepared: &'a Prepared, result: &'a RunResult, trial: u64) -> impl Serialize + 'a {
+    json(prepared, result, trial, None)
+}
+
+fn json<'a>(prepared: &'a Prepared, result: &'a RunResult, trial: u64, timings: Option<Timings>) -> Json<'a> {
     let scenario = prepared.scenario();
+    Json {
+        result,
+        lower_bound_s: prepared.lower_bound(),
+        planned_makespan_s: prepared.plan().and_then(|plan| plan.makespan),
+        deadline_s: scenario.setup.rules.deadline,
+        scheduler: &scenario.scheduler.name,
+        seed: scenario.seed,
+        trial,
+        timings,
+    }
+}
+
+fn print(args: &Args, prepared: &Prepared, result: &RunResult, timings: Option<Timings>) -> Result<(), OutputError> {
     if args.json {
-        return console::print_json(&Json {
-            result,
-            lower_bound_s: prepared.lower_bound(),
-            planned_makespan_s: prepared.plan().and_then(|plan| plan.makespan),
-            deadline_s: scenario.setup.rules.deadline,
-            scheduler: &scenario.scheduler.name,
-            seed: scenario.seed,
-            trial: args.trial,
-            timings,
-        });
+        return console::print_json(&json(prepared, result, args.trial, timings));
     }
     let mut text = summary::of(prepared, result, args.trial);
     if let Some(Timings { load_s, plan_s, simulate_s }) = timings {

@@ -10,7 +10,7 @@ use squall_wms::{BillLine, Instance, Outcome, PhaseTimes, RunResult, Traffic};
 const KINDS_SHOWN: usize = 8;
 
 /// What was run, and what came of it.
-pub(super) fn of(prepared: &Prepared, result: &RunResult, trial: u64) -> String {
+pub fn of(prepared: &Prepared, result: &RunResult, trial: u64) -> String {
     let [bound, planned] = estimates(prepared);
     let deadline = prepared.scenario().setup.rules.deadline;
     let yardsticks = [bound, planned, ("deadline", deadline)];
@@ -18,12 +18,12 @@ pub(super) fn of(prepared: &Prepared, result: &RunResult, trial: u64) -> String 
 }
 
 /// What was known of the makespan before the run.
-pub(super) fn estimates(prepared: &Prepared) -> [(&'static str, Option<Duration>); 2] {
+pub fn estimates(prepared: &Prepared) -> [(&'static str, Option<Duration>); 2] {
     [("lower bound", prepared.lower_bound()), ("planned", prepared.plan().and_then(|plan| plan.makespan))]
 }
 
 /// The figures of a run, with the named times that its makespan is set beside.
-pub(super) fn figures(result: &RunResult, yardsticks: &[(&str, Option<Duration>)]) -> String {
+pub fn figures(result: &RunResult, yardsticks: &[(&str, Option<Duration>)]) -> String {
     let tables = [headline(result, yardsticks), bill(&result.bill), phases(result.phases), traffic(result.bytes)];
     tables.iter().filter(|table| !table.is_empty()).map(Table::to_string).collect::<Vec<_>>().join("\n")
 }

@@ -3,13 +3,14 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use clap::ValueEnum;
 use squall_files::{AtomicFile, OutputError};
 use squall_petri::net_from_dag;
-use squall_workflow::{Format, Workflow, WriteOptions, write_with};
+use squall_workflow::{Format, Loss, Workflow, WriteOptions, write_with};
 
-use super::console;
+use super::{Failure, console};
 
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, ValueEnum)]
 enum FormatName {
     /// Squall's own, as YAML
     #[value(alias = "native")]
@@ -43,20 +44,22 @@ pub(super) struct WorkflowOutput {
 impl WorkflowOutput {
     /// Writes the workflow, and warns of what the format cannot hold.
     pub(super) fn write(&self, workflow: &Workflow, options: &WriteOptions<'_>) -> Result<(), OutputError> {
+        self.write_quietly(workflow, options).map(console::warn)
+    }
+
+    fn write_quietly(&self, workflow: &Workflow, options: &WriteOptions<'_>) -> Result<Vec<Loss>, OutputError> {
         let write = |out: &mut dyn Write| match self.format {
             Some(FormatName::Net) => out.write_all(net_from_dag(workflow).as_bytes()).map(|()| Vec::new()),
             _ => write_with(workflow, self.format(), options, out),
         };
-        let losses = match &self.out {
+        match &self.out {
             Some(path) => {
                 let mut file = AtomicFile::create(path)?;
                 let losses = write(&mut file).map_err(|cause| file.error(cause))?;
-                file.commit().map(|()| losses)?
+                file.commit().map(|()| losses)
             }
-            None => console::stream(write)?,
-        };
-        console::warn(losses);
-        Ok(())
+            None => console::stream(write),
+        }
     }
 
     pub(super) fn format(&self) -> Format {
@@ -72,11 +75,22 @@ impl WorkflowOutput {
     }
 }
 
+/// Writes a workflow to a file, in the format of this name, or else of its extension. Returns what was lost.
+pub fn save_workflow(workflow: &Workflow, path: &Path, format: Option<&str>) -> Result<Vec<Loss>, Failure> {
+    let unknown = |name| {
+        let known = FormatName::value_variants().iter().filter_map(ValueEnum::to_possible_value);
+        let known: Vec<_> = known.map(|value| value.get_name().to_owned()).collect();
+        Failure::BadInput(format!("there is no format `{name}`\nhelp: use one of {}", known.join(", ")))
+    };
+    let format = format.map(|name| FormatName::from_str(name, true).map_err(|_| unknown(name))).transpose()?;
+    Ok(WorkflowOutput { out: Some(path.into()), format }.write_quietly(workflow, &WriteOptions::default())?)
+}
+
 fn by_extension(path: &Path) -> Option<FormatName> {
     match path.to_string_lossy().to_lowercase().trim_end_matches(".gz").rsplit_once('.')?.1 {
         "xml" => Some(FormatName::Dax),
         "gv" => Some(FormatName::Dot),
         "net" => None,
-        extension => clap::ValueEnum::from_str(extension, false).ok(),
+        extension => ValueEnum::from_str(extension, false).ok(),
     }
 }

@@ -1,0 +1,35 @@
+//! Errors and warnings, as Python has them.
+
+use std::fmt::Display;
+
+use pyo3::exceptions::{PyIndexError, PyKeyboardInterrupt, PyRuntimeError};
+use pyo3::prelude::*;
+use squall::cli::parts::Failure;
+
+pyo3::import_exception!(squall._errors, Error);
+pyo3::import_exception!(squall._errors, InputError);
+
+/// The exception for an error of Squall's own.
+pub(crate) fn raise(error: impl Into<Failure>) -> PyErr {
+    match error.into() {
+        Failure::BadInput(message) => InputError::new_err(message),
+        Failure::Other(message) => Error::new_err(message),
+        Failure::Interrupted => PyKeyboardInterrupt::new_err(()),
+    }
+}
+
+pub(crate) fn warn(py: Python<'_>, warnings: impl IntoIterator<Item = impl Display>) -> PyResult<()> {
+    let warn = |warning: String| py.import("squall._errors")?.call_method1("warn", (warning,)).map(drop);
+    warnings.into_iter().try_for_each(|warning| warn(warning.to_string()))
+}
+
+/// Checks the number of one of `count` things.
+pub(crate) fn one_of(what: &str, number: u32, count: usize) -> PyResult<u32> {
+    let unknown = || PyIndexError::new_err(format!("there is no {what} {number}; there are {count}, numbered from 0"));
+    ((number as usize) < count).then_some(number).ok_or_else(unknown)
+}
+
+/// For a handle that was kept past the call that it was made for.
+pub(crate) fn out_of_scope(what: &str) -> PyErr {
+    PyRuntimeError::new_err(format!("{what} can be used only while Squall is calling the scheduler, on that thread"))
+}

@@ -1,0 +1,88 @@
+//! Python's values as the keys of a scenario.
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyMapping, PyString, PyType};
+use serde_json::{Map, Number, Value};
+use squall::files::MAX_NESTING;
+
+use crate::errors::InputError;
+use crate::request::Classes;
+use crate::workflow::Workflow;
+
+/// The most items in one list. An iterator may have no end.
+const MAX_ITEMS: usize = squall::workflow::MAX_TASKS;
+
+/// Converts a value. A scheduler's class is added to `classes`, and stands for its name.
+pub(crate) fn to_json(value: &Bound<'_, PyAny>, classes: &mut Classes) -> PyResult<Value> {
+    convert(value, classes, MAX_NESTING)
+}
+
+fn convert(value: &Bound<'_, PyAny>, classes: &mut Classes, levels_left: usize) -> PyResult<Value> {
+    let too_deep = || InputError::new_err(format!("the scenario is nested more than {MAX_NESTING} deep"));
+    let levels_left = levels_left.checked_sub(1).ok_or_else(too_deep)?;
+    if let Some(scalar) = scalar(value)? {
+        Ok(scalar)
+    } else if let Ok(map) = value.cast::<PyMapping>() {
+        let entry = |item: Bound<'_, PyAny>| {
+            let key = convert(&item.get_item(0)?, classes, levels_left)?;
+            let key = if let Value::String(key) = key { key } else { key.to_string() };
+            Ok((key, convert(&item.get_item(1)?, classes, levels_left)?))
+        };
+        map.items()?.iter().map(entry).collect::<PyResult<Map<_, _>>>().map(Value::Object)
+    } else if value.is_instance_of::<PyType>() {
+        classes.add(value).map(Value::String)
+    } else if let Ok(workflow) = value.cast::<Workflow>() {
+        Ok(workflow.get().to_value())
+    } else if value.hasattr("__fspath__")? {
+        convert(&value.call_method0("__fspath__")?, classes, levels_left)
+    } else if value.hasattr("tolist")? {
+        // NumPy's arrays and numbers, and pandas' columns.
+        convert(&value.call_method0("tolist")?, classes, levels_left)
+    } else {
+        let items = value.try_iter().ok().filter(|_| is_list_like(value)).ok_or_else(|| foreign(value))?;
+        let items = items.take(MAX_ITEMS + 1).map(|item| convert(&item?, classes, levels_left));
+        let items = items.collect::<PyResult<Vec<_>>>()?;
+        let too_long = || InputError::new_err(format!("a list in the scenario has more than {MAX_ITEMS} items"));
+        (items.len() <= MAX_ITEMS).then_some(Value::Array(items)).ok_or_else(too_long)
+    }
+}
+
+fn scalar(value: &Bound<'_, PyAny>) -> PyResult<Option<Value>> {
+    let number = if let Ok(text) = value.cast::<PyString>() {
+        return Ok(Some(text.to_str()?.into()));
+    } else if let Ok(truth) = value.cast::<PyBool>() {
+        return Ok(Some(truth.is_true().into()));
+    } else if value.is_instance_of::<PyInt>() {
+        value.extract().ok().and_then(Number::from_i128)
+    } else if let Ok(float) = value.cast::<PyFloat>() {
+        Number::from_f64(float.value())
+    } else {
+        return Ok(value.is_none().then_some(Value::Null));
+    };
+    let out_of_range = || InputError::new_err(format!("the number {value} is out of range for a scenario"));
+    number.map(|number| Some(number.into())).ok_or_else(out_of_range)
+}
+
+/// A set has no order of its own, so the same scenario would give other results in another process.
+fn is_list_like(value: &Bound<'_, PyAny>) -> bool {
+    use pyo3::types::{PyFrozenSet, PySet};
+    let is_graph = value.hasattr("is_directed").unwrap_or_default();
+    !(value.is_instance_of::<PyBytes>()
+        || value.is_instance_of::<PySet>()
+        || value.is_instance_of::<PyFrozenSet>()
+        || is_graph)
+}
+
+fn foreign(value: &Bound<'_, PyAny>) -> PyErr {
+    PyTypeError::new_err(format!(
+        "a scenario cannot hold a value of {}\n\
+         help: use text, numbers, lists, dicts, paths, a `squall.Workflow`, or a scheduler's class (not an instance)",
+        value.get_type()
+    ))
+}
+
+/// The Python value of anything that has a JSON form.
+pub(crate) fn to_python<'py>(py: Python<'py>, value: &impl serde::Serialize) -> PyResult<Bound<'py, PyAny>> {
+    py.import("json")?.call_method1("loads", (serde_json::to_string(value).expect("results are plain data"),))
+}

@@ -1,0 +1,8 @@
+//! The parts of the commands that other front ends share, so that all of them say the same.
+
+pub use super::failure::Failure;
+pub use super::outputs::check as check_outputs;
+pub use super::reports::scenario_heading;
+pub use super::simulate::run_json;
+pub use super::summary::{estimates, figures, of as describe_run};
+pub use super::workflow_output::save_workflow;

@@ -1,0 +1,31 @@
+"""Squall simulates workflows on rented machines: how long a run takes, what it costs and how often it fails."""
+
+from ._commands import campaign, main, simulate
+from ._errors import Error, InputError, ScenarioWarning
+from ._native import VERSION, Plan, Problem, Run, Task, Vm, VmType, Workflow
+from ._results import CampaignResult, Chart, RunResult, Table
+from ._schedulers import Planner, Scheduler
+
+__version__ = VERSION
+
+__all__ = [
+    "CampaignResult",
+    "Chart",
+    "Error",
+    "InputError",
+    "Plan",
+    "Planner",
+    "Problem",
+    "Run",
+    "RunResult",
+    "ScenarioWarning",
+    "Scheduler",
+    "Table",
+    "Task",
+    "Vm",
+    "VmType",
+    "Workflow",
+    "campaign",
+    "main",
+    "simulate",
+]

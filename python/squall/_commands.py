@@ -1,0 +1,79 @@
+"""The functions that match the commands."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from . import _native
+from ._results import CampaignResult, RunResult
+from ._schedulers import Planner, Scheduler
+
+Path: TypeAlias = str | os.PathLike[str]
+Scenario: TypeAlias = Path | Mapping[str, Any] | _native.Workflow
+Settings: TypeAlias = Mapping[str, Any] | None
+Classes: TypeAlias = Iterable[type[Planner] | type[Scheduler]]
+
+
+def _request(scenario: Scenario, settings: Settings, schedulers: Classes, **keys: Any) -> _native.Request:
+    if isinstance(scenario, _native.Workflow):
+        scenario = {"workflow": scenario}
+    given = {key: value for key, value in keys.items() if value is not None}
+    return _native.Request(scenario, {**(settings or {}), **given}, list(schedulers))
+
+
+def simulate(
+    scenario: Scenario,
+    settings: Settings = None,
+    *,
+    scheduler: Any = None,
+    schedulers: Classes = (),
+    trial: int = 0,
+    trace: Path | None = None,
+) -> RunResult:
+    """Runs a scenario once.
+
+    Args:
+        scenario: The path of a scenario or a workflow, a dict with a scenario's keys, or a workflow.
+        settings: Overrides by dotted key, as with `--set`.
+        scheduler: Overrides the key `scheduler`. It may be a class.
+        schedulers: Classes that the scenario names in text.
+        trial: The trial of a campaign whose faults the run meets.
+        trace: Where to write the trace.
+    """
+    return RunResult(_native.simulate(_request(scenario, settings, schedulers, scheduler=scheduler), trial, trace))
+
+
+def campaign(
+    scenario: Scenario,
+    settings: Settings = None,
+    *,
+    sweep: Mapping[str, Any] | None = None,
+    trials: int | None = None,
+    schedulers: Classes = (),
+    every_crash: bool = False,
+    threads: int | None = None,
+    out: Path | None = None,
+) -> CampaignResult:
+    """Runs a scenario over its sweep and its trials.
+
+    Args:
+        scenario: As for `simulate`.
+        settings: As for `simulate`.
+        sweep: Overrides the key `sweep`. Schedulers in it may be classes.
+        trials: Overrides the key `trials`.
+        schedulers: Classes that the scenario names in text.
+        every_crash: In place of trials, crash each host in each interval of the fault-free run.
+        threads: The default is one for each core, or just one where a `Scheduler` in Python takes part.
+        out: A folder for all runs, the summary and the charts. A campaign that was stopped resumes from it.
+    """
+    request = _request(scenario, settings, schedulers, sweep=sweep, trials=trials)
+    return CampaignResult(_native.campaign(request, every_crash, threads, out))
+
+
+def main(args: Sequence[str] | None = None, *, schedulers: Classes = ()) -> int:
+    """Runs the `squall` command, with these schedulers too, and returns its exit status.
+
+    This is for a script's last line: from here on, Ctrl-C ends the process.
+    """
+    return _native.main([sys.argv[0], *(sys.argv[1:] if args is None else args)], list(schedulers))

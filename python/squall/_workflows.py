@@ -1,0 +1,59 @@
+"""Loading workflows, and converting them to and from NetworkX.
+
+Nodes have the keys of a native task. Files that pass between tasks are on the edges, so that a graph whose edges were
+changed means what it shows.
+"""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ._errors import InputError, import_extra
+from ._native import Request, Workflow
+
+TASK_KEYS = ("category", "runtime", "cores", "memory", "peak_memory", "light", "command")
+
+
+def load(source: str | os.PathLike[str] | Mapping[str, Any], keys: Mapping[str, Any] | None = None) -> Workflow:
+    settings = {key if key == "seed" else f"workflow.{key}": value for key, value in (keys or {}).items()}
+    return Workflow._load(Request({"workflow": source} if isinstance(source, Mapping) else source, settings, []))
+
+
+def to_networkx(workflow: Workflow) -> Any:
+    graph, native = import_extra("networkx").DiGraph(), workflow.to_dict()
+    tasks, entry_files = native["tasks"], native["inputs"]
+    producers = {file: task for task in tasks for file in task.get("outputs", ())}
+    read = {file for task in tasks for file in task.get("inputs", ())}
+    for task in tasks:
+        graph.add_node(
+            task["id"],
+            **{key: task[key] for key in TASK_KEYS if key in task},
+            inputs={file: entry_files[file] for file in task.get("inputs", ()) if file in entry_files},
+            outputs={file: size for file, size in task.get("outputs", {}).items() if file not in read},
+        )
+    for task in tasks:
+        by_parent: dict[str, dict[str, int]] = {parent: {} for parent in task.get("after", ())}
+        for file in task.get("inputs", ()):
+            if producer := producers.get(file):
+                by_parent.setdefault(producer["id"], {})[file] = producer["outputs"][file]
+        for parent, files in by_parent.items():
+            graph.add_edge(parent, task["id"], size=sum(files.values()), files=files)
+    return graph
+
+
+def from_networkx(graph: Any) -> Workflow:
+    if not graph.is_directed() or graph.is_multigraph():
+        raise InputError("a workflow has directed, single edges\nhelp: pass a `networkx.DiGraph`")
+    tasks, entry_files = {}, {}
+    for node, data in graph.nodes(data=True):
+        tasks[node] = {"id": str(node), **{key: data[key] for key in TASK_KEYS if key in data}}
+        tasks[node].update(after=[], inputs=list(data.get("inputs", ())), outputs=dict(data.get("outputs", {})))
+        entry_files.update(data.get("inputs", {}))
+    for parent, child, data in graph.edges(data=True):
+        files = data.get("files", {})
+        if "size" in data and data["size"] != sum(files.values()):
+            files = {f"{parent} -> {child}": data["size"]}
+        tasks[parent]["outputs"].update(files)
+        tasks[child]["inputs"].extend(files)
+        tasks[child]["after"].append(str(parent))
+    return load({"inputs": entry_files, "tasks": list(tasks.values())})

@@ -1,0 +1,51 @@
+import pickle
+
+import networkx
+import pytest
+from conftest import JOIN
+
+import squall
+
+
+def files_by_task(workflow):
+    tasks = map(workflow.task, workflow.tasks)
+    return {task.name: (task.runtime_s, sorted(task.parents), task.inputs, task.outputs) for task in tasks}
+
+
+@pytest.mark.parametrize("kind", ["montage", "sipht", "cybershake"])
+def test_networkx_and_pickle_lose_nothing(kind):
+    workflow = squall.Workflow.load({"generate": kind, "tasks": 80})
+    assert files_by_task(squall.Workflow.from_networkx(workflow.to_networkx())) == files_by_task(workflow)
+    assert pickle.loads(pickle.dumps(workflow)).to_dict() == workflow.to_dict()
+
+
+@pytest.mark.parametrize("format", ["yaml", "json", "wfformat", "dax", "pegasus", "dot", "stg"])
+@pytest.mark.filterwarnings("ignore::squall.ScenarioWarning")
+def test_every_format_is_written_and_read(tmp_path, format):
+    squall.Workflow.load(JOIN["workflow"]).save(tmp_path / "workflow", format)
+    workflow = squall.Workflow.load(tmp_path / "workflow", flop_per_second=1e9 if format == "dot" else None)
+    assert squall.simulate({**JOIN, "workflow": workflow}).makespan_s == 15
+
+
+def test_a_changed_graph_means_what_it_shows():
+    graph = networkx.DiGraph()
+    graph.add_nodes_from([1, 2], runtime=10, colour="red")
+    graph.add_edge(1, 2, size="3MB")
+    graph = squall.Workflow.from_networkx(graph).to_networkx()
+    assert graph.edges["1", "2"]["size"] == 3_000_000
+    graph.edges["1", "2"]["size"] = 7
+    assert list(squall.Workflow.from_networkx(graph).task(1).inputs.values()) == [7]
+    graph.remove_edge("1", "2")
+    assert squall.Workflow.from_networkx(graph).parents(1) == []
+
+
+def test_bad_graphs_and_numbers_are_refused(tmp_path):
+    with pytest.raises(squall.InputError, match="cycle"):
+        squall.Workflow.from_networkx(networkx.cycle_graph(3, networkx.DiGraph))
+    with pytest.raises(squall.InputError, match="directed"):
+        squall.Workflow.from_networkx(networkx.path_graph(3))
+    workflow = squall.Workflow.load(JOIN["workflow"])
+    with pytest.raises(IndexError, match="no task 3"):
+        workflow.children(3)
+    with pytest.raises(squall.InputError, match="no format `xls`"):
+        workflow.save(tmp_path / "workflow", "xls")
