@@ -224,7 +224,7 @@ fn ask_everything(bytes: &[u8], whole: &RunLog, dice: &mut Stream) -> Result<(),
 
 #[test]
 fn no_damage_to_a_trace_causes_a_panic() {
-    for_random_runs(60, |Recorded { lines, .. }, dice| {
+    for_random_runs(120, |Recorded { lines, .. }, dice| {
         let (_, whole) = load(&bytes(&lines)).unwrap();
         for _ in 0..(1500 / lines.len()).min(10) {
             if let Err(error) = ask_everything(&damage(lines.clone(), dice), &whole, dice) {

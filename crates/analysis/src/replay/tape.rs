@@ -22,8 +22,11 @@ impl Tape {
         Self { reader, ahead: VecDeque::new(), confirmed: 0, mismatch: None, damage: None }
     }
 
-    /// The record this many places after the next.
+    /// The record this many places after the next. After a mismatch there is none, as the rest may rely on that record.
     pub(super) fn peek(&mut self, place: usize) -> Option<&Record> {
+        if self.mismatch.is_some() {
+            return None;
+        }
         while self.ahead.len() <= place {
             let record = self.reader.next()?.map_err(|damage| self.damage = Some(damage)).ok()?;
             self.ahead.push_back((self.reader.line(), record));
