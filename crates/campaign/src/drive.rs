@@ -37,6 +37,13 @@ pub struct Control<'a> {
     pub interrupt: Option<&'a AtomicBool>,
 }
 
+impl Control<'_> {
+    pub(crate) fn thread_pool(&self) -> Result<rayon::ThreadPool, CampaignError> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, NonZeroUsize::get)).build();
+        pool.map_err(|cause| CampaignError::Threads(cause.to_string()))
+    }
+}
+
 /// How far a campaign has come, in blocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Progress {
@@ -134,8 +141,7 @@ impl<'a> Driver<'a> {
         total: u64,
     ) -> Result<Self, CampaignError> {
         store.check_belongs_to(campaign)?;
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(control.threads.map_or(0, NonZeroUsize::get)).build();
-        let pool = pool.map_err(|cause| CampaignError::Threads(cause.to_string()))?;
+        let pool = control.thread_pool()?;
         Ok(Self { campaign, store, control, pool, planned: None, done: AtomicU64::new(0), total })
     }
 

@@ -21,6 +21,7 @@
 //! # Ok::<(), squall_campaign::CampaignError>(())
 //! ```
 
+pub mod advise;
 mod block;
 pub mod calibrate;
 mod campaign;

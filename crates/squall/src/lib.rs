@@ -22,6 +22,7 @@
 //! To add a scheduler, put it in a [`Registry`] and give that to [`Resolver::new`] or [`cli::main_with`].
 //! The `examples` folder shows both a scenario built in code and a scheduler of your own.
 
+pub mod advice;
 pub mod campaign;
 pub mod cli;
 pub mod real;

@@ -22,9 +22,9 @@ impl Estimate {
     pub fn share(hits: u64, trials: u64) -> Self {
         let high = match hits {
             0 => -(TAIL.ln() / trials as f64).exp_m1(),
-            _ => 1.0 - least_share(trials - hits, trials),
+            _ => 1.0 - least_share(trials - hits, trials, TAIL),
         };
-        Self { mean: hits as f64 / trials as f64, ci95: Some([least_share(hits, trials), high]) }
+        Self { mean: hits as f64 / trials as f64, ci95: Some([least_share(hits, trials, TAIL), high]) }
     }
 
     /// Half the interval's width.
@@ -39,18 +39,18 @@ impl Estimate {
     }
 }
 
-/// The share at which `hits` or more come up with probability [`TAIL`].
-fn least_share(hits: u64, trials: u64) -> f64 {
+/// The share at which `hits` or more come up with probability `tail`.
+pub(crate) fn least_share(hits: u64, trials: u64, tail: f64) -> f64 {
     if hits == 0 {
         return 0.0;
     }
     if hits == trials {
-        return TAIL.powf(1.0 / trials as f64);
+        return tail.powf(1.0 / trials as f64);
     }
     let (mut low, mut high) = (0.0, hits as f64 / trials as f64);
     for _ in 0..48 {
         let middle = (low + high) / 2.0;
-        *(if at_least(hits, trials, middle) < TAIL { &mut low } else { &mut high }) = middle;
+        *(if at_least(hits, trials, middle) < tail { &mut low } else { &mut high }) = middle;
     }
     low
 }

@@ -8,5 +8,6 @@ mod pareto;
 
 pub use histogram::Histogram;
 pub use interval::Estimate;
+pub(crate) use interval::least_share;
 pub use moments::Moments;
 pub use pareto::{hypervolume, knee, pareto_front};

@@ -1,0 +1,80 @@
+//! How many runs advice makes. They are counted, not timed, so that every machine gives the same answer.
+
+use squall_workflow::Workflow;
+
+use super::Request;
+use crate::stats::least_share;
+
+/// The search's runs, times the size of the workflow.
+const WORK: f64 = 16e6;
+/// The chance, over all confirmations together, that a choice which falls short is confirmed.
+const FALSE_CONFIRMATION: f64 = 0.05;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Effort {
+    /// The runs that the search may make.
+    pub runs: u64,
+    /// The trials that a candidate must last.
+    pub race_trials: usize,
+    /// The share of them that it may miss the goal in.
+    pub miss_rate: f64,
+    confidence: f64,
+    confirming_trials: u64,
+}
+
+/// A test whose size is fixed before it starts.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Test {
+    pub trials: u64,
+    pub allowed_misses: u64,
+    /// The chance that its bound is wrong.
+    pub tail: f64,
+}
+
+impl Effort {
+    pub(super) fn new(request: &Request, workflow: &Workflow) -> Self {
+        let size = (workflow.task_count() + workflow.edge_count() / 4).max(1) as f64;
+        let runs = (WORK / size).clamp(400.0, 60_000.0) * request.effort;
+        let risk = 1.0 - request.confidence;
+        let mut effort = Self {
+            runs: runs as u64,
+            race_trials: (runs / 32.0).min((10.0 / risk).max(1000.0)).max(8.0) as usize,
+            miss_rate: 0.0,
+            confidence: request.confidence,
+            confirming_trials: ((runs / 6.0).min((100.0 / risk).max(5000.0)) / 100.0).round() as u64 * 100,
+        };
+        let first = effort.test(1);
+        effort.miss_rate = first.allowed_misses as f64 / first.trials as f64;
+        effort
+    }
+
+    /// The test for the candidate that is tried in this place, from 1. The tails of all places add up to
+    /// [`FALSE_CONFIRMATION`], so trying many candidates does not flatter the one that passes.
+    pub(super) fn test(&self, place: usize) -> Test {
+        let tail = FALSE_CONFIRMATION / (place * (place + 1)) as f64;
+        let trials = self.confirming_trials.max((tail.ln() / self.confidence.ln()).floor() as u64 + 1);
+        let passes = |misses: &u64| least_share(trials - misses, trials, tail) >= self.confidence;
+        let misses: Vec<_> = (0..=(trials as f64 * (1.0 - self.confidence)) as u64).collect();
+        Test { trials, allowed_misses: misses.partition_point(passes).saturating_sub(1) as u64, tail }
+    }
+
+    /// Whether a race is too short to show the rare runs that decide the goal.
+    pub(super) fn is_race_short(&self) -> bool {
+        (self.race_trials as f64) * (1.0 - self.confidence) < 1.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_is_long_enough_for_its_bound_and_later_ones_are_harder() {
+        let effort = Effort { runs: 0, race_trials: 0, miss_rate: 0.0, confidence: 0.99, confirming_trials: 0 };
+        // 0.99^n falls below 0.05 / 2 at n = 368, and below 0.05 / 6 at n = 477.
+        assert_eq!([1, 2].map(|place| effort.test(place).trials), [368, 477]);
+        // At a miss rate of 1%, 1,000 trials have at most 3 misses with chance 0.0101, and at most 4 with 0.0287.
+        let longer = Effort { confirming_trials: 1000, ..effort };
+        assert_eq!([1, 2].map(|place| longer.test(place).allowed_misses), [3, 2]);
+    }
+}

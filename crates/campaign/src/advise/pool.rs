@@ -1,0 +1,157 @@
+//! The candidates, and making their runs on all cores.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use rayon::prelude::*;
+use squall_kernel::Duration;
+use squall_scenario::{Scenario, ScenarioError};
+use squall_schedulers::lower_bound;
+
+use super::candidate::{Candidate, Sample, Simulator};
+use super::effort::Effort;
+use super::request::Goal;
+use super::space::{Choice, Family, Fleet, Space};
+use crate::runner::is_set;
+use crate::{CampaignError, Control, Progress};
+
+/// The search's trials start here. Those from 0 are kept fresh, for confirming.
+const FIRST_SEARCH_TRIAL: u64 = 1 << 30;
+/// A candidate whose runs fail is tried again with this many retries.
+const MORE_RETRIES: u32 = 10;
+/// What a plan of the polisher costs, in runs.
+pub(super) const POLISH_RUNS: u64 = 500;
+
+pub(super) struct Pool<'a> {
+    pub base: &'a Scenario,
+    pub space: &'a Space,
+    pub goal: Goal,
+    pub effort: Effort,
+    pub control: &'a Control<'a>,
+    pub candidates: Vec<Candidate>,
+    /// The runs made, with slow plans counted as runs.
+    pub spent: u64,
+    pub first_error: Option<ScenarioError>,
+    known: HashSet<Choice>,
+    bounds: HashMap<Fleet, Duration>,
+    /// Each planned fleet and recovery, with the bits of its calm makespan.
+    plans: HashSet<(Choice, u64)>,
+}
+
+impl<'a> Pool<'a> {
+    pub(super) fn new(
+        base: &'a Scenario,
+        space: &'a Space,
+        goal: Goal,
+        effort: Effort,
+        control: &'a Control<'a>,
+    ) -> Self {
+        let (candidates, known, bounds, plans) = Default::default();
+        Self { base, space, goal, effort, control, candidates, spent: 0, first_error: None, known, bounds, plans }
+    }
+
+    /// Adds the choices that are new, and tells whether any was.
+    pub(super) fn add(&mut self, choices: impl IntoIterator<Item = Choice>) -> bool {
+        let new: Vec<_> = choices.into_iter().filter(|choice| self.known.insert(*choice)).collect();
+        let on_demand = |fleet: Fleet| Fleet { family: Family { spot: false, ..fleet.family }, ..fleet };
+        let fleets = new.iter().filter_map(|choice| choice.fleet.map(on_demand));
+        let fleets = Vec::from_iter(fleets.filter(|fleet| !self.bounds.contains_key(fleet)).collect::<IndexSet<_>>());
+        let bound = |fleet: Fleet| {
+            let scenario = self.scenario(Choice::new(Some(fleet), 0));
+            let problem = scenario.problem().filter(|_| !is_set(self.control.interrupt));
+            (fleet, problem.and_then(|problem| lower_bound(problem).ok()).unwrap_or_default())
+        };
+        let bounds: Vec<_> = fleets.into_par_iter().map(bound).collect();
+        self.bounds.extend(bounds);
+        let platform = &self.base.setup.platform;
+        for &choice in &new {
+            let time = choice.fleet.map_or(Duration::ZERO, |fleet| self.bounds[&on_demand(fleet)]);
+            let cost_usd = choice.fleet.map_or(0.0, |it| platform.billing.charge(time, it.price(platform)).amount());
+            let bound = Sample { makespan_s: time.seconds(), cost_usd, is_finished: true };
+            self.candidates.push(Candidate::new(choice, bound));
+        }
+        !new.is_empty()
+    }
+
+    fn scenario(&self, choice: Choice) -> Scenario {
+        let (mut scenario, about) = (self.base.clone(), &self.space.schedulers[choice.scheduler]);
+        (scenario.scheduler.name, scenario.scheduler.traits) = (about.name.clone(), about.traits);
+        scenario.setup.fleet = choice.fleet.map(Fleet::machines).unwrap_or_default();
+        let rules = &mut scenario.setup.rules;
+        rules.retries = choice.retries.unwrap_or(rules.retries);
+        rules.spot_attempts = choice.spot_attempts.or(rules.spot_attempts);
+        scenario
+    }
+
+    /// Takes each candidate a step further: to its calm run, or to four times the trials.
+    pub(super) fn advance(&mut self, places: &[usize]) -> Result<(), CampaignError> {
+        let most = self.effort.race_trials;
+        self.run(places, |it| if it.calm.is_some() { (it.runs.len() * 4).clamp(4, most) } else { 0 })
+    }
+
+    /// Gives each candidate its calm run, and at least so many trials.
+    pub(super) fn run(
+        &mut self,
+        places: &[usize],
+        trials: impl Fn(&Candidate) -> usize + Sync,
+    ) -> Result<(), CampaignError> {
+        let is_due = |it: &Candidate| !it.is_out && (it.calm.is_none() || it.runs.len() < trials(it));
+        let places: Vec<_> = places.iter().copied().filter(|&place| is_due(&self.candidates[place])).collect();
+        let run = |&place: &usize| {
+            let (candidate, interrupt) = (&self.candidates[place], self.control.interrupt);
+            let plan = || Simulator::new(self.scenario(candidate.choice), interrupt).map(Arc::new);
+            let simulator = candidate.simulator.clone().map_or_else(plan, Ok)?;
+            let [first, end] = [candidate.runs.len(), trials(candidate)].map(|it| FIRST_SEARCH_TRIAL + it as u64);
+            let runs = simulator.run(first..end, interrupt)?;
+            let is_slow = self.space.polisher == Some(candidate.choice.scheduler);
+            Ok((simulator.calm, runs, is_slow.then_some(simulator)))
+        };
+        let results: Vec<Result<_, ScenarioError>> = places.par_iter().with_max_len(1).map(run).collect();
+        for (place, result) in places.into_iter().zip(results) {
+            match result {
+                Ok((calm, runs, simulator)) => self.record(place, calm, runs, simulator),
+                Err(error) => {
+                    self.candidates[place].is_out = true;
+                    self.first_error.get_or_insert(error);
+                }
+            }
+        }
+        self.spend(0)
+    }
+
+    fn record(&mut self, place: usize, calm: Sample, runs: Vec<Sample>, simulator: Option<Arc<Simulator>>) {
+        let candidate = &mut self.candidates[place];
+        let choice = candidate.choice;
+        let is_first = candidate.calm.replace(calm).is_none();
+        self.spent += runs.len() as u64 + if is_first && simulator.is_some() { POLISH_RUNS } else { 1 };
+        // Planners that agree on the makespan to the last bit have as good as the same plan.
+        if is_first && choice.fleet.is_some() && self.space.schedulers[choice.scheduler].traits.plans_in_advance {
+            candidate.is_out = !self.plans.insert((Choice { scheduler: 0, ..choice }, calm.makespan_s.to_bits()));
+        }
+        let has_failed = runs.iter().any(|run| !run.is_finished);
+        candidate.misses += runs.iter().filter(|&&run| !self.goal.is_met_by(run)).count();
+        candidate.runs.extend(runs);
+        candidate.simulator = simulator;
+        if has_failed && self.space.may_add_retries {
+            self.add([Choice { retries: Some(MORE_RETRIES), ..choice }]);
+        }
+    }
+
+    /// Counts runs, tells the caller, and stops if the caller wants that.
+    pub(super) fn spend(&mut self, runs: u64) -> Result<(), CampaignError> {
+        self.spent += runs;
+        let confirming = self.effort.test(1).trials;
+        let total = (self.effort.runs + confirming).max(self.spent + confirming / 10);
+        self.control.progress.inspect(|tell| tell(Progress { done: self.spent, total }));
+        if is_set(self.control.interrupt) { Err(CampaignError::Interrupted) } else { Ok(()) }
+    }
+
+    /// The places of the candidates that have a key, from the least key up.
+    pub(super) fn ranked(&self, key: impl Fn(&Candidate) -> Option<f64>) -> Vec<usize> {
+        let live = self.candidates.iter().enumerate().filter(|(_, candidate)| !candidate.is_out);
+        let mut keyed: Vec<_> = live.filter_map(|(place, candidate)| Some((key(candidate)?, place))).collect();
+        keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        keyed.into_iter().map(|(_, place)| place).collect()
+    }
+}

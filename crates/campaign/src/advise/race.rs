@@ -1,0 +1,119 @@
+//! Racing candidates: the most hopeful get more trials, until none can beat the leader.
+
+use super::candidate::{Candidate, spread};
+use super::pool::Pool;
+use super::request::{Aim, Goal};
+use crate::CampaignError;
+
+/// A candidate that could gain less than this share is not worth more runs.
+const INDIFFERENCE: f64 = 0.004;
+/// How much better than its calm run a candidate may do, since noise can reorder tasks for the better.
+const CALM_SLACK: f64 = 0.97;
+/// The standard deviations that must lie between a candidate and the goal, where a race is short.
+const MARGIN: f64 = 3.0;
+
+/// Who takes part, and what for.
+#[derive(Clone, Copy)]
+pub(super) struct Race {
+    pub goal: Goal,
+    pub allows_spot: bool,
+}
+
+impl Race {
+    pub(super) fn admits(&self, candidate: &Candidate) -> bool {
+        self.allows_spot || !candidate.choice.is_spot()
+    }
+
+    pub(super) fn score(&self, candidate: &Candidate) -> f64 {
+        candidate.mean(|run| self.goal.score(run))
+    }
+
+    /// The least score that a candidate may still turn out to have.
+    fn hope(&self, candidate: &Candidate, leader: Option<(&Candidate, f64)>) -> f64 {
+        let (runs, score) = (&candidate.runs, |run| self.goal.score(run));
+        if runs.is_empty() {
+            let bound = score(candidate.bound);
+            return candidate.calm.map_or(bound, |calm| bound.max(score(calm) * CALM_SLACK));
+        }
+        // Both met the same luck, so their difference is known better than either.
+        let gap = |trial: usize| score(runs[trial]) - leader.map_or(0.0, |(leader, _)| score(leader.runs[trial]));
+        let (mean, deviation) = spread((0..runs.len()).map(gap));
+        let errors = if runs.len() < 16 { 3.0 } else { 2.0 };
+        leader.map_or(0.0, |(_, score)| score) + mean - errors * deviation / (runs.len() as f64).sqrt()
+    }
+}
+
+impl Pool<'_> {
+    /// Whether a candidate may still meet the goal often enough to be confirmed.
+    pub(super) fn is_viable(&self, race: Race, candidate: &Candidate) -> bool {
+        let (goal, trials) = (&self.goal, candidate.runs.len());
+        if !race.admits(candidate) || race.goal.aim == Aim::Closest {
+            return race.admits(candidate);
+        }
+        if trials == 0 {
+            let may_meet = |calm| goal.strain(calm) * CALM_SLACK <= 1.0;
+            return goal.is_met_by(candidate.bound) && candidate.calm.is_none_or(may_meet);
+        }
+        let [so_far, in_all] = [trials, self.effort.race_trials].map(|it| it as f64 * self.effort.miss_rate);
+        let has_margin = || {
+            let (mean, deviation) = spread(candidate.runs.iter().map(|&run| goal.strain(run)));
+            mean + MARGIN * deviation <= 1.0
+        };
+        candidate.misses as f64 <= (so_far + 2.5 * so_far.sqrt() + 1.0).min(in_all.round())
+            && (!self.effort.is_race_short() || trials < self.effort.race_trials || has_margin())
+    }
+
+    pub(super) fn has_lasted(&self, candidate: &Candidate) -> bool {
+        candidate.runs.len() >= self.effort.race_trials
+    }
+
+    /// The best candidate that has lasted all its trials.
+    pub(super) fn leader(&self, race: Race) -> Option<&Candidate> {
+        let ranked = self.ranked(|it| (self.has_lasted(it) && self.is_viable(race, it)).then(|| race.score(it)));
+        ranked.first().map(|&place| &self.candidates[place])
+    }
+
+    /// Races until the leader is known, or `limit` runs are spent in all.
+    pub(super) fn race(&mut self, race: Race, limit: u64) -> Result<(), CampaignError> {
+        let width = (self.effort.runs / 500).clamp(4, 24) as usize;
+        while self.spent < limit {
+            let leader = self.leader(race).map(|leader| (leader, race.score(leader)));
+            let to_beat = leader.map_or(f64::INFINITY, |(_, score)| score * (1.0 - INDIFFERENCE));
+            let is_open = |it: &Candidate| !self.has_lasted(it) && self.is_viable(race, it);
+            let open = self.ranked(|it| is_open(it).then(|| race.hope(it, leader)).filter(|&hope| hope < to_beat));
+            // The likeliest one goes ahead alone, so that there is soon a leader to prune the others by.
+            let simulated = open.iter().copied().filter(|&place| self.candidates[place].calm.is_some());
+            let scored = simulated.map(|place| (race.score(&self.candidates[place]), place));
+            let likeliest = scored.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, place)| place);
+            let mut runs = 0;
+            let others = open.into_iter().filter(|&place| Some(place) != likeliest).take(width).take_while(|&place| {
+                let has_room = runs < 4 * width;
+                runs += 3 * self.candidates[place].runs.len();
+                has_room
+            });
+            let wave: Vec<_> = likeliest.into_iter().chain(others).collect();
+            if wave.is_empty() {
+                break;
+            }
+            self.advance(&wave)?;
+        }
+        Ok(())
+    }
+
+    /// The viable candidate with the least key, after it has lasted all its trials. Only those that have been
+    /// simulated are looked at.
+    pub(super) fn settle(
+        &mut self,
+        race: Race,
+        key: impl Fn(&Candidate) -> Option<f64>,
+    ) -> Result<Option<usize>, CampaignError> {
+        let limit = self.spent + self.effort.runs / 8;
+        loop {
+            let is_ready = |it: &Candidate| if self.spent < limit { it.calm.is_some() } else { self.has_lasted(it) };
+            match self.ranked(|it| key(it).filter(|_| is_ready(it) && self.is_viable(race, it))).first() {
+                Some(&best) if !self.has_lasted(&self.candidates[best]) => self.advance(&[best])?,
+                best => return Ok(best.copied()),
+            }
+        }
+    }
+}

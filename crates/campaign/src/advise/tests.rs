@@ -1,0 +1,161 @@
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::{Value, json};
+use squall_wms::Outcome;
+
+use super::*;
+
+fn try_advice(keys: Value, request: Value, control: &Control<'_>) -> Result<Advice, CampaignError> {
+    let request = serde_json::from_value(request).unwrap();
+    advise(Document::from_value(keys, ".").unwrap(), &request, &Resolver::default(), control)
+}
+
+fn advice(keys: Value, request: Value) -> Advice {
+    try_advice(keys, request, &Control::default()).unwrap()
+}
+
+fn rented(offer: &Offer) -> Vec<(&str, u32)> {
+    offer.fleet.iter().map(|it| (&*it.vm_type, it.count)).collect()
+}
+
+/// Eight tasks of an hour, with no risk. `small` costs $1 a core-hour, and `big` costs $1.25.
+fn riskless_bag() -> Value {
+    let tasks: Vec<_> = (0..8).map(|id| json!({"id": format!("t{id}"), "runtime": "1h"})).collect();
+    let types = json!({"small": {"cores": 1, "price": "1/h"}, "big": {"cores": 4, "price": "5/h"}});
+    json!({
+        "workflow": {"tasks": tasks},
+        "platform": {"vm_types": types, "every_type": {"boot": "0s"}},
+        "failures": {"noise": {"normal": 0}, "crashes": "none", "preemptions": "0/h"},
+    })
+}
+
+#[test]
+fn a_bag_worked_by_hand() {
+    // Within 2 h and 3 VMs, only `big` has the 4 cores: one of it takes 2 h for $10, as two take 1 h.
+    let few = advice(riskless_bag(), json!({"deadline": "2h", "max_vms": 3}));
+    assert_eq!((few.meets_goal, rented(&few.choice)[0].0, few.choice.figures.cost_usd.mean), (true, "big", 10.0));
+    assert!(few.assumptions.iter().all(|it| !it.is_default));
+    // $9 buys 8 core-hours of `small` but not of `big`, and 8 VMs use them in 1 h.
+    let fast = advice(riskless_bag(), json!({"budget_usd": 9}));
+    assert_eq!((fast.goal.aim, rented(&fast.choice)), (Aim::Fastest, vec![("small", 8)]));
+}
+
+#[test]
+fn a_goal_out_of_reach_gets_the_closest_choice_and_the_reason() {
+    let late = advice(riskless_bag(), json!({"deadline": "30min"}));
+    assert_eq!((late.meets_goal, late.choice.figures.makespan_s.unwrap().mean), (false, 3600.0));
+    assert!(late.shortfall.unwrap().ends_with("less than 1 h"));
+    let dear = advice(riskless_bag(), json!({"budget_usd": 7}));
+    assert_eq!((dear.meets_goal, dear.choice.figures.cost_usd.mean), (false, 8.0));
+    assert!(dear.shortfall.unwrap().ends_with("less than $8.00"));
+}
+
+#[test]
+fn spot_is_never_free_of_risk_by_default() {
+    // A preemption at 0.1/h comes within the task's 5 h in 39% of runs. A fresh start then ends after 6 h in most.
+    let keys = json!({"workflow": {"tasks": [{"id": "a", "runtime": "5h"}]}, "failures": {"noise": {"normal": 0}}});
+    let tight = advice(keys.clone(), json!({"deadline": "6h", "confidence": 0.95, "effort": 0.2}));
+    assert_eq!((tight.meets_goal, tight.choice.spot), (true, false));
+    let defaults: Vec<_> = tight.assumptions.iter().filter(|it| it.is_default).map(|it| it.topic).collect();
+    assert_eq!(defaults, ["prices", "boot", "preemptions", "crashes"]);
+    let loose = advice(keys, json!({"deadline": "60h", "confidence": 0.95, "effort": 0.2}));
+    assert!(loose.choice.spot && loose.choice.figures.cost_usd.mean < tight.choice.figures.cost_usd.mean);
+}
+
+#[test]
+fn one_large_vm_serves_the_one_large_task() {
+    let mut keys = riskless_bag();
+    keys["workflow"]["tasks"][0]["memory"] = json!("10GB");
+    keys["platform"]["vm_types"]["small"]["memory"] = json!("1GB");
+    // `big` takes 4 tasks for $5, and 4 of `small` take the rest for $4.
+    let found = advice(keys, json!({"deadline": "1h", "schedulers": ["heft"]}));
+    assert_eq!(rented(&found.choice), [("small", 4), ("big", 1)]);
+}
+
+#[test]
+fn retries_are_raised_where_runs_fail_unless_the_scenario_sets_them() {
+    // An attempt is hit with chance 1 - e^-0.5 = 0.39, so 4 in a row with 2.4%, and 11 with 0.004%.
+    let mut keys = json!({"workflow": {"tasks": [{"id": "a", "runtime": "1h"}]}, "failures": {"attacks": "0.5/h"}});
+    let request = json!({"deadline": "20h", "vm_types": ["c6id.large"], "spot": false, "effort": 0.2});
+    let raised = advice(keys.clone(), request.clone());
+    assert_eq!((raised.meets_goal, raised.choice.retries), (true, 10));
+    keys["failures"]["retries"] = json!(3);
+    let kept = advice(keys, request);
+    assert!(!kept.meets_goal && kept.shortfall.unwrap().contains("failed"));
+}
+
+#[test]
+fn a_choice_that_falls_just_short_is_not_confirmed() {
+    // The runtime is uniform from 50 s to 150 s, so 88% of runs end by 138 s, on any of many fleets.
+    for seed in 1..=10 {
+        let mut keys = riskless_bag();
+        keys["workflow"]["tasks"] = json!([{"id": "a", "runtime": "100s"}]);
+        (keys["failures"]["noise"], keys["seed"]) = (json!({"uniform": 0.5}), json!(seed));
+        let found = advice(keys, json!({"deadline": "138s", "confidence": 0.9, "max_vms": 4, "effort": 0.02}));
+        assert!(!found.meets_goal && found.success_at_least < 0.9, "seed {seed}");
+    }
+}
+
+fn noisy(workflow: &str, seed: u64) -> Value {
+    json!({"workflow": {"generate": workflow, "tasks": 30}, "seed": seed, "failures": {"preemptions": "1/h"}})
+}
+
+/// A scenario's mean cost, if it completes in 92% of trials that advice never sees. Nearer to a goal of 90%, no
+/// affordable test can tell. It gives up on a scenario that is plainly late, or plainly dearer than `known`.
+fn cost_if_reliable(keys: &Value, resolver: &Resolver, known: f64) -> Option<f64> {
+    const TRIALS: u64 = 2000;
+    let prepared = resolver.resolve(&Document::from_value(keys.clone(), "").unwrap()).unwrap().prepare().unwrap();
+    let (mut misses, mut cost) = (0, 0.0);
+    for trial in 0..TRIALS {
+        let run = prepared.run(1_000_000 + trial).unwrap();
+        misses += u64::from(run.outcome != Outcome::Completed);
+        cost += run.cost.amount();
+        if misses > 10 + trial / 8 || (trial >= 50 && cost / trial as f64 > 1.3 * known) {
+            return None;
+        }
+    }
+    (misses <= TRIALS * 8 / 100).then_some(cost / TRIALS as f64)
+}
+
+#[test]
+fn advice_is_within_two_percent_of_exhaustive_search() {
+    let (types, schedulers, resolver) = (["c6id.large", "m6id.xlarge"], ["heft", "greedy"], Resolver::default());
+    let cases = [("montage", "3.5x"), ("cybershake", "6x"), ("epigenomics", "2.5x")];
+    for ((workflow, deadline), seed) in cases.into_iter().flat_map(|case| [(case, 1), (case, 2)]) {
+        let request =
+            json!({"deadline": deadline, "confidence": 0.9, "vm_types": types, "max_vms": 4, "schedulers": schedulers});
+        let found = advice(noisy(workflow, seed), request);
+        assert!(found.meets_goal, "{workflow}, seed {seed}");
+        let cost = found.choice.figures.cost_usd.mean;
+        let (mut keys, mut least) = (found.scenario.clone(), f64::INFINITY);
+        for (vm_type, count) in types.into_iter().flat_map(|name| (1..=4).map(move |count| (name, count))) {
+            for (spot, starts) in [(false, None), (true, None), (true, Some(1)), (true, Some(2))] {
+                for scheduler in schedulers {
+                    (keys["fleet"], keys["scheduler"]) = (json!({vm_type: count, "spot": spot}), json!(scheduler));
+                    keys["failures"]["spot_attempts"] = json!(starts);
+                    least = least.min(cost_if_reliable(&keys, &resolver, cost).unwrap_or(least));
+                }
+            }
+        }
+        assert!(least.is_finite() && cost <= least * 1.02, "{workflow}, seed {seed}: {cost} against {least}");
+    }
+}
+
+#[test]
+fn threads_change_nothing() {
+    let with = |threads| {
+        let control = Control { threads: NonZeroUsize::new(threads), ..Control::default() };
+        try_advice(noisy("montage", 1), json!({"deadline": "3x", "confidence": 0.9, "effort": 0.05}), &control).unwrap()
+    };
+    assert_eq!(with(1), with(3));
+}
+
+#[test]
+fn the_flag_stops_a_search() {
+    let stop = AtomicBool::new(false);
+    let progress = |_| stop.store(true, Ordering::Relaxed);
+    let control = Control { progress: Some(&progress), interrupt: Some(&stop), threads: None };
+    let result = try_advice(noisy("montage", 1), json!({"deadline": "3x"}), &control);
+    assert!(matches!(result, Err(CampaignError::Interrupted)));
+}
