@@ -16,11 +16,11 @@ function drawGantt(canvas) {
     drawLeases(pen, visible);
     for (const { x } of ticks) fill(pen, theme.line, x, view.top, 1, view.height);
     drawBars(pen);
-    drawTaskNames(pen);
     if (view.showsCritical && !view.matches) drawCriticalPath(pen);
     outline(pen, view.hovered, theme.ink, 1);
-    outline(pen, view.selected, theme.paper, 6);
-    outline(pen, view.selected, theme.accent, 3);
+    outline(pen, view.selected, theme.paper, 5);
+    outline(pen, view.selected, theme.accent, 2.5);
+    drawTaskNames(pen);
   });
   within(pen, 0, view.top, () => drawLeaseNames(pen, visible));
   within(pen, view.left - 5, view.top - 8, () => drawMarks(pen, visible));
@@ -87,6 +87,12 @@ function drawLeaseNames(pen, visible) {
   }
 }
 
+/** A name without its middle, since names mostly differ at their ends. */
+function abridged(name, most) {
+  const tail = Math.floor(most / 2.5);
+  return name.length > most ? shortened(name, most - tail) + name.slice(-tail).toWellFormed() : name;
+}
+
 function drawTaskNames(pen) {
   if (view.laneHeight() < 13) return;
   Object.assign(pen, { fillStyle: BAR_TEXT, font: theme.font(11), textAlign: "left" });
@@ -96,7 +102,7 @@ function drawTaskNames(pen) {
       const left = Math.max(view.x(attempts.start[attempt]), view.left) + 5;
       const room = Math.floor((view.nearX(attempts.end[attempt]) - left - 3) / CHARACTER);
       if (room < 6 || view.isMatch?.[attempt] === 0 || (lane > first && attempts.lane(attempt) !== lane)) return;
-      pen.fillText(shortened(attempts.name(attempt), room), left, view.y(lane + 0.5), room * CHARACTER);
+      pen.fillText(abridged(attempts.name(attempt), room), left, view.y(lane + 0.5), room * CHARACTER);
     });
   }
 }

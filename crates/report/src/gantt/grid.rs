@@ -51,3 +51,19 @@ fn winners(cells: &[Vec<f64>], weights: &[f64]) -> Vec<Option<usize>> {
     };
     cells.iter().map(winner).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cell_goes_to_the_weightiest_cover_and_neighbours_join() {
+        // Layer 0 fills the left half. In the second quarter, layer 1 covers a tenth of the upper row, which at a
+        // weight of 20 outweighs it, and a fiftieth of the lower row, which does not.
+        let patches = [(0, 0.0..0.5, 0.0..1.0), (1, 0.25..0.5, 0.45..0.51)];
+        let patches = patches.into_iter().map(|(layer, across, down)| Patch { layer, across, down });
+        let cells: Vec<_> =
+            merged(patches, 2, &[1.0, 20.0]).into_iter().map(|it| (it.layer, it.across, it.down)).collect();
+        assert_eq!(cells, [(0, 0.0..0.25, 0.0..0.5), (1, 0.25..0.5, 0.0..0.5), (0, 0.0..0.5, 0.5..1.0)]);
+    }
+}

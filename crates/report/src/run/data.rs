@@ -129,7 +129,7 @@ struct Attempts<'a> {
     kind: Coded<Kind>,
     /// The time since the start of the attempt before.
     delay: Vec<i64>,
-    /// The time from when it was both ready and queued to its start.
+    /// The time to its start, from when its task was ready or, after a fault, from when it was queued.
     wait: Vec<i64>,
     /// Five lengths for each.
     phases: Vec<i64>,
@@ -143,7 +143,8 @@ impl<'a> Attempts<'a> {
         let (mut all, mut before) = (Self::default(), 0);
         for (place, bar) in gantt.bars.iter().enumerate() {
             let (attempt, bounds) = (bar.attempt, bar.bounds.map(|time| clock.ticks(time)));
-            let ready = gantt.log.progress[attempt.task].submitted.unwrap_or_default().max(attempt.queued);
+            let submitted = gantt.log.progress[attempt.task].submitted;
+            let ready = submitted.filter(|_| attempt.origin == Origin::Scheduler).unwrap_or(attempt.queued);
             all.task.push(attempt.task.index());
             all.number.push(attempt.number);
             all.kind.push(Kind {

@@ -144,6 +144,12 @@ fn unusual_runs_open() {
     ["+", "]", "n"].iter().for_each(|key| page.press(key));
     assert_eq!(page.text("#selection strong"), "a");
 
+    // On one core, the second of two tasks waits for the first, though a dynamic scheduler queues it only then.
+    sandbox.write("pair.yaml", "tasks: [{id: a, runtime: 5}, {id: b, runtime: 5}]");
+    let one_core = ["--set=platform={vm_types: {one: {cores: 1}}}", "--set=fleet.one=1", "--set=scheduler=greedy"];
+    show(&mut page, &sandbox, &[&["simulate", "pair.yaml"], &one_core[..]].concat());
+    assert_eq!(page.texts("#attempts td:nth-child(4)"), ["0 s", "5 s"]);
+
     show(&mut page, &sandbox, &["simulate", root("scenarios/arrivals.yaml").to_str().unwrap()]);
     assert_eq!(page.text("#instances h3"), "62 instances");
     page.click("#instances tbody tr");
