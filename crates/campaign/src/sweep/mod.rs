@@ -48,7 +48,7 @@ impl Sweep {
         let overrides: Vec<String> = base.overrides().collect();
         let is_pinned = |key: &&String| {
             let is_new = overrides.iter().any(|set| set == "sweep" || set.strip_prefix("sweep.") == Some(key));
-            written[*key].is_null() || (overrides.contains(key) && !is_new)
+            written[*key].is_null() || (base.is_overridden(key) && !is_new)
         };
         let pinned: Vec<String> = written.keys().filter(is_pinned).cloned().collect();
         written.retain(|key, _| !pinned.contains(key));

@@ -75,21 +75,22 @@ fn drop_rivals(parent: &[&str], key: &str, map: &mut Map<String, Value>) {
     if map.contains_key(key) {
         return;
     }
-    map.retain(|other, _| {
-        let other = other.as_str();
-        let is_rival = match (parent, key) {
-            (["workflow"], "file") => GENERATOR_KEYS.iter().any(|key| key == other),
-            (["workflow"], "generate") => other == "file",
-            (["platform"], "classic") => matches!(other, "base" | "vm_types"),
-            (["scheduler"] | ["failures", "noise"], _) => true,
-            (["failures", "crashes"], "mtbf") => other == "single",
-            (["fleet"], "spot" | "max_vm_cores") => false,
-            (["fleet"], "cores") => other != "spot" && !FLEET_BY_CORES.contains(&other),
-            (["fleet"], _) => FLEET_BY_CORES.contains(&other),
-            _ => false,
-        };
-        !is_rival
-    });
+    map.retain(|other, _| !displaces(parent, key, other));
+}
+
+/// Whether setting `key` in the map at `parent` removes `other` from it.
+pub(super) fn displaces(parent: &[&str], key: &str, other: &str) -> bool {
+    match (parent, key) {
+        (["workflow"], "file") => GENERATOR_KEYS.iter().any(|key| key == other),
+        (["workflow"], "generate") => other == "file",
+        (["platform"], "classic") => matches!(other, "base" | "vm_types"),
+        (["scheduler"] | ["failures", "noise"], _) => true,
+        (["failures", "crashes"], "mtbf") => other == "single",
+        (["fleet"], "spot" | "max_vm_cores") => false,
+        (["fleet"], "cores") => other != "spot" && !FLEET_BY_CORES.contains(&other),
+        (["fleet"], _) => FLEET_BY_CORES.contains(&other),
+        _ => false,
+    }
 }
 
 #[cfg(test)]

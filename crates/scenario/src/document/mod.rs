@@ -146,6 +146,21 @@ impl Document {
         self.edits.iter().filter(|edit| matches!(edit.origin, Origin::Setting(_))).map(|edit| edit.path.join("."))
     }
 
+    /// Whether one of the [`overrides`](Self::overrides) decides a dotted key: it sets that key, or one that cannot
+    /// stand beside it, as `workflow.file` cannot beside `workflow.generate`.
+    pub fn is_overridden(&self, key: &str) -> bool {
+        let path = edit::split_key(key);
+        let path: Vec<&str> = path.iter().map(String::as_str).collect();
+        let Some((last, parent)) = path.split_last() else { return false };
+        let names_file = self.get("workflow").is_some_and(|it| it.is_string() || it.get("file").is_some());
+        self.edits.iter().filter(|edit| matches!(edit.origin, Origin::Setting(_))).any(|edit| match &edit.path[..] {
+            set if set == path => true,
+            [set] if set == "workflow" && names_file => edit::displaces(parent, "file", last) && parent == [set],
+            [above @ .., set] => above == parent && edit::displaces(parent, set, last),
+            [] => false,
+        })
+    }
+
     /// The value of a top-level key, unless it is left out or null.
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.sections.get(key).map(|value| &**value).filter(|value| !value.is_null())

@@ -157,6 +157,19 @@ fn a_setting_fixes_an_axis() {
 }
 
 #[test]
+fn a_file_replaces_the_axes_of_a_generator_and_keeps_those_of_transforms() {
+    let sandbox = Sandbox::default();
+    let sweep = "{workflow.generate: [bag, chain], workflow.tasks: [2, 3], workflow.runtime_scale: [1, 2]}";
+    sandbox.write("s.yaml", format!("workflow: {{generate: bag, tasks: 2}}\nsweep: {sweep}"));
+    sandbox.write("w.yaml", "tasks: [{id: a, runtime: 5s}]");
+    for setting in ["workflow.file=w.yaml", "workflow=w.yaml", "workflow={file: w.yaml}"] {
+        let summary = sandbox.squall(["campaign", "s.yaml", "--json", "--set", setting]).json();
+        assert_eq!(summary["points"][1]["settings"], json!({"workflow.runtime_scale": 2}));
+        assert_eq!(summary["points"][1]["makespan_s"]["mean"], 10.0);
+    }
+}
+
+#[test]
 fn the_folder_holds_the_summary_the_charts_and_a_scenario_that_runs_anywhere() {
     let sandbox = Sandbox::default();
     let sweep = "{workflow: [a.yaml, '=b<c>.yaml'], scheduler: [heft, peft], fleet.cores: {from: 2, to: 8, factor: 2}}";
