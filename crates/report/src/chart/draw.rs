@@ -270,7 +270,11 @@ impl Pen<'_, '_> {
     fn line(&self, series: &Series) -> Drawn {
         let marker = Marker(series.style);
         self.stroke(series.points.iter().map(|point| self.pixel(point.x, point.y)).collect(), marker, 3)?;
-        self.points(&series.points, marker)
+        // A dense line shows its own values, so it keeps only enough markers to be told apart, and its error bars.
+        let stride = (series.points.len() / MOST_MARKERS).max(1);
+        let is_marked = |&(index, point): &(usize, &Point)| index % stride == 0 || point.interval.is_some();
+        let marked: Vec<_> = series.points.iter().enumerate().filter(is_marked).map(|(_, point)| *point).collect();
+        self.points(&marked, marker)
     }
 
     fn bars(&self, series: &Series, index: usize, count: usize) -> Drawn {
