@@ -1,5 +1,6 @@
 //! Campaigns, through the library and through the command.
 
+mod papers;
 mod risk;
 mod storage;
 mod sweeps;

@@ -1,0 +1,23 @@
+# yaml-language-server: $schema=../scenario.schema.json
+# The FTS paper's figure 4: cost by the rate of attacks. See docs/papers/fts.md.
+workflow: {generate: montage, tasks: 25, work: 1h..64h, input_size: 10GB..100GB}
+platform: aws-m4
+scheduler: fts
+deadline: 2.5x
+failures: {attacks: {rate: 0.005/h}}
+sweep:
+  application:
+    cases:
+      Montage: {workflow.generate: montage, workflow.tasks: 25}
+      LIGO: {workflow.generate: ligo, workflow.tasks: 22}
+      SIPHT: {workflow.generate: sipht, workflow.tasks: 30}
+      CyberShake: {workflow.generate: cybershake, workflow.tasks: 20}
+  failures.attacks.rate: {from: 0.001/h, to: 0.01/h, step: 0.001/h}
+  seed: {from: 1, to: 30}
+  scheduler: [fts, fts-no-fault, fts-internal, fts-external]
+campaign:
+  group_by: [application, failures.attacks.rate, scheduler]
+  metrics: [cost, makespan]
+  charts:
+    - {name: fts-figure-4, title: Figure 4, x: failures.attacks.rate, y: cost, per: [application],
+       x_label: Attacks per hour (λ)}
