@@ -15,7 +15,7 @@ campaign:
   charts:
     - {name: ls-figure-3, title: Figure 3, x: workflow.tasks, y: makespan, x_label: Tasks,
        intervals: false, only: &variants {scheduler: [ls-wc-d, ls-wc-wd, ls-c-d, ls-c-wd]}}
-    - {name: ls-figure-4, title: Figure 4, x: platform.classic, y: makespan, x_label: Processors,
+    - {name: ls-figure-4, title: Figure 4, x: platform.classic, y: makespan, x_label: Processors, log: [x, y],
        intervals: false, only: *variants}
     - {name: ls-figure-5, title: Figure 5, x: platform.classic, y: efficiency, x_label: Processors,
        intervals: false, only: *variants}
@@ -23,7 +23,7 @@ campaign:
        intervals: false, only: *variants}
     - {name: ls-figure-7, title: Figure 7, x: workflow.tasks, y: makespan, x_label: Tasks,
        intervals: false, only: &rivals {scheduler: [ls-wc-d, lstd, ext-heft, peft, hcpt, heft]}}
-    - {name: ls-figure-8, title: Figure 8, x: platform.classic, y: makespan, x_label: Processors,
+    - {name: ls-figure-8, title: Figure 8, x: platform.classic, y: makespan, x_label: Processors, log: [x, y],
        intervals: false, only: *rivals}
     - {name: ls-figure-9, title: Figure 9, x: platform.classic, y: efficiency, x_label: Processors,
        intervals: false, only: *rivals}
