@@ -38,7 +38,7 @@ impl FtsVariant {
     }
 
     /// The copies of a task that attacks hit with this probability; infinite if they always do.
-    fn copies(self, hit: f64) -> f64 {
+    pub(super) fn copies(self, hit: f64) -> f64 {
         let against_attacks = |epsilon: f64| {
             let count = if hit < 1.0 { epsilon.ln() / hit.ln() } else { f64::INFINITY };
             (if at_most(count, count.floor()) { count.floor() } else { count.ceil() }).max(1.0)
@@ -66,7 +66,7 @@ impl Default for Options {
     }
 }
 
-fn probability<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
+pub(super) fn probability<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
     let value = f64::deserialize(input)?;
     let help = "use a probability above 0 and below 1, such as 1e-4";
     if value > 0.0 && value < 1.0 {

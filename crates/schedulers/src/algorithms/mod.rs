@@ -1,5 +1,6 @@
 //! The built-in schedulers, a file each.
 
+mod adaptive;
 mod cpop;
 mod ext_heft;
 mod fts;
@@ -39,6 +40,7 @@ impl Registry {
         registry.add_fts_family();
         let greedy = About::new("greedy", "Tasks as they become ready, each on the first VM with room");
         registry.add_dynamic(greedy, |_: NoOptions, _| Ok(Arc::new(|| Ok(Box::new(Greedy::default())))));
+        registry.add_adaptive();
         registry
     }
 

@@ -19,7 +19,7 @@ const VARIANTS: [(&str, FtsVariant); 4] = [
 ];
 
 /// Three of the paper's types, billed by the hour, with this rate from the store.
-fn platform(bandwidth: f64) -> Platform {
+pub(super) fn platform(bandwidth: f64) -> Platform {
     let types = [(2.0, 0.1), (8.0, 0.4), (64.0, 3.2)].into_iter().enumerate().map(|(number, (speed, price))| VmType {
         speed,
         price: Price::from_per_hour(price),
@@ -30,7 +30,7 @@ fn platform(bandwidth: f64) -> Platform {
     Platform { intermediates: Intermediates::Store, billing, ..Platform::new(types) }
 }
 
-fn with_rules(mut case: Case, attacks_an_hour: f64, verify_rate: f64, ratio: f64) -> Case {
+pub(super) fn with_rules(mut case: Case, attacks_an_hour: f64, verify_rate: f64, ratio: f64) -> Case {
     let (rate, verify_rate) =
         (Frequency::from_per_second(attacks_an_hour / HOUR), Rate::from_bytes_per_second(verify_rate));
     case.setup.fleet.clear();
@@ -41,7 +41,7 @@ fn with_rules(mut case: Case, attacks_an_hour: f64, verify_rate: f64, ratio: f64
 }
 
 /// 900 s to read, 90 s to verify, and 2 h, 30 min or 225 s to compute.
-fn one_task(attacks_an_hour: f64, ratio: f64) -> Case {
+pub(super) fn one_task(attacks_an_hour: f64, ratio: f64) -> Case {
     let case = Case::new("{inputs: {in: 90GB}, tasks: [{id: a, runtime: 4h, inputs: [in]}]}", platform(1e8));
     with_rules(case, attacks_an_hour, 1e9, ratio)
 }

@@ -1,5 +1,6 @@
 //! Tests through the registry and the engine, and the fixtures that they share.
 
+mod adaptive;
 mod by_hand;
 mod draw;
 mod fts;
@@ -10,6 +11,7 @@ mod refine;
 mod registry;
 
 use serde_json::Value;
+use squall_failure::{Faults, NoFaults};
 use squall_files::Source;
 use squall_kernel::{Rate, Streams};
 use squall_platform::{Machine, Platform, Sharing, Staging, VmType, VmTypeId};
@@ -53,8 +55,13 @@ impl Case {
 
     /// Simulates, and checks the trace.
     fn run(&self, strategy: &Strategy) -> RunResult {
+        self.run_with(strategy, &mut NoFaults)
+    }
+
+    fn run_with(&self, strategy: &Strategy, faults: &mut dyn Faults) -> RunResult {
         let mut records = Vec::new();
-        let run = Run { sink: Some(&mut records), ..Run::new(&self.setup, self.workflow.table()) };
+        let run =
+            Run { faults: Some(faults), sink: Some(&mut records), ..Run::new(&self.setup, self.workflow.table()) };
         let mut scheduler = strategy.scheduler("test").unwrap();
         let result = squall_wms::run(run, &mut Dag::new(&self.workflow), &mut *scheduler).unwrap();
         squall_trace::check(&self.setup, records).unwrap();

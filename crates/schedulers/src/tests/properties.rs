@@ -37,7 +37,7 @@ fn every_scheduler_completes_any_case_no_sooner_than_the_lower_bound() {
         let fleet = case.setup.fleet.clone();
         for (name, options) in schedulers() {
             let _blame = Blame(format!("seed {seed}, {name} {options}"));
-            case.setup.fleet = if name.starts_with("fts") { Vec::new() } else { fleet.clone() };
+            case.setup.fleet = if name.starts_with("fts") || name == "adaptive" { Vec::new() } else { fleet.clone() };
             let strategy = case.build(&name, options).unwrap();
             strategy.plan().inspect(|plan| validate_plan(plan, case.problem()).unwrap());
             let (result, bound) = (case.run(&strategy), lower_bound(case.problem()).unwrap());
@@ -53,7 +53,7 @@ fn on_the_classic_platform_simulated_equals_planned() {
         let case = classic_case(seed, Features { instant_tasks: seed % 2 == 0, ..Features::default() });
         for (name, options) in schedulers() {
             let _blame = Blame(format!("seed {seed}, {name} {options}"));
-            if !name.starts_with("fts") && name != "mos-mwmc" && name != "greedy" {
+            if !name.starts_with("fts") && !["mos-mwmc", "greedy", "adaptive"].contains(&name.as_str()) {
                 let strategy = case.build(&name, options).unwrap();
                 let simulated = case.run(&strategy).makespan.seconds();
                 assert_close(simulated, strategy.plan().unwrap().makespan.unwrap().seconds());

@@ -1,0 +1,76 @@
+//! `adaptive`: one copy of a task while the slack can pay for a retry, and replicas only where it cannot.
+//!
+//! A [`Menu`] prices each task on each VM type, and a [`Timetable`] shares out the deadline. Both are made once.
+//! Each run has an [`Adaptive`], which rents by them as tasks become ready or fail, and a pool of idle VMs.
+
+mod menu;
+mod pool;
+mod run;
+mod timetable;
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, de};
+use squall_wms::{Dag, Run};
+
+use self::menu::Menu;
+use self::run::Adaptive;
+use self::timetable::Timetable;
+use super::fts::{self, FtsForecast, FtsVariant};
+use crate::problem::{Problem, ProblemError};
+use crate::registry::{About, Factory, Registry, Traits};
+
+/// The share of FTS's cost within which a run without faults may have spare replicas. The rest is left for recovery.
+const SPARE_BUDGET: f64 = 0.85;
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Options {
+    /// The greatest chance that attacks hit all the copies of a task that has no time for a retry.
+    #[serde(deserialize_with = "fts::probability")]
+    epsilon: f64,
+    /// The share of the slack that a run without faults leaves unspent, against noise and contention.
+    #[serde(deserialize_with = "share")]
+    reserve: f64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { epsilon: fts::Options::default().epsilon, reserve: 0.25 }
+    }
+}
+
+fn share<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
+    let value = f64::deserialize(input)?;
+    let refusal = || de::Error::custom(format!("`reserve` is {value}\nhelp: use a share from 0 to 1, such as 0.25"));
+    (0.0..=1.0).contains(&value).then_some(value).ok_or_else(refusal)
+}
+
+impl Registry {
+    pub(super) fn add_adaptive(&mut self) {
+        let traits = Traits { leases: true, needs_deadline: true, ..Traits::default() };
+        let about = About::new("adaptive", "Cheap VMs for a deadline, with replicas only where a retry would be late");
+        self.add_dynamic(about.with(traits), |options, prospect| {
+            let workflow =
+                prospect.workflow.ok_or("it needs the whole DAG\nhelp: use `greedy` for a net or a stream")?;
+            Ok(prepare(Problem { workflow, setup: prospect.setup, streams: prospect.streams }, options)?)
+        });
+    }
+}
+
+fn prepare(problem: Problem<'_>, Options { epsilon, reserve }: Options) -> Result<Factory, ProblemError> {
+    let (Problem { workflow, setup, .. }, fts) = (problem, FtsVariant::Full { epsilon });
+    let budget = FtsForecast::new(problem, fts)?.cost * SPARE_BUDGET;
+    let lay_out =
+        |spare| Menu::new(problem, fts, spare).map(|menu| Arc::new((Timetable::new(problem, &menu, reserve), menu)));
+    let is_in_budget = |prepared: &Arc<_>| {
+        let scheduler = &mut Adaptive::new(Arc::clone(prepared));
+        let result = squall_wms::run(Run::new(setup, workflow.table()), &mut Dag::new(workflow), scheduler);
+        result.is_ok_and(|result| result.cost <= budget)
+    };
+    // Spending slack puts more tasks at risk than FTS does, and fewer VMs share the crash. A spare makes up for both.
+    let with_spare = setup.rules.attacks.map(|_| lay_out(true)).transpose()?.filter(is_in_budget);
+    let prepared = with_spare.map_or_else(|| lay_out(false), Ok)?;
+    Ok(Arc::new(move || Ok(Box::new(Adaptive::new(Arc::clone(&prepared))))))
+}

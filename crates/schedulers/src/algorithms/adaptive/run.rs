@@ -1,0 +1,126 @@
+//! The decisions of one run.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use squall_kernel::{Bytes, Dollars, Duration, IdVec, at_most};
+use squall_platform::{HostId, Machine, VmId};
+use squall_wms::{Assignment, AttemptOutcome, BoxedError, Decisions, Event, LeaseRequest, Role, Scheduler, View};
+use squall_workflow::TaskId;
+
+use super::menu::{Menu, Offer};
+use super::pool::{Pool, give_back};
+use super::timetable::Timetable;
+
+#[derive(Clone, Debug, Default)]
+struct Progress {
+    /// The VMs of its current attempts.
+    crew: SmallVec<[VmId; 4]>,
+    retries: u32,
+    /// What it asks for since it last ran out of memory.
+    memory: Bytes,
+}
+
+/// A way to run a task now.
+#[derive(Clone, Copy)]
+struct Quote {
+    offer: Offer,
+    alone: bool,
+    end: Duration,
+    cost: Dollars,
+}
+
+#[derive(Debug)]
+pub(super) struct Adaptive {
+    prepared: Arc<(Timetable, Menu)>,
+    tasks: IdVec<TaskId, Progress>,
+    pool: Pool,
+}
+
+impl Adaptive {
+    pub(super) fn new(prepared: Arc<(Timetable, Menu)>) -> Self {
+        let tasks = IdVec::filled(Progress::default(), prepared.1.task_count());
+        Self { prepared, tasks, pool: Pool::default() }
+    }
+
+    /// Prices an offer, with the paid time of an idle VM taken off where one copy will do.
+    fn quote(&self, task: TaskId, offer: Offer, view: &View<'_>) -> Quote {
+        let ((timetable, menu), now) = (&*self.prepared, view.now());
+        let (spec, billing) = (view.platform().vm_type(offer.vm_type), view.platform().billing);
+        let leased_at = self.pool.best(offer.vm_type, &[], view).and_then(|(_, vm)| vm.leased_at);
+        let rent = if leased_at.is_some() { offer.rent - spec.boot } else { offer.rent };
+        // Past the deadline, replicas can save nothing but a task that is out of retries.
+        let is_late = view.rules().deadline.is_some_and(|deadline| deadline < now.elapsed());
+        let has_time = is_late || timetable.limits[task].allow_retry(now.elapsed() + rent);
+        let alone = has_time && self.tasks[task].retries < view.rules().retries;
+        let (rent, cost) = match leased_at.filter(|_| alone).map(|since| now - since) {
+            Some(used) => (rent, billing.charge(used + rent, spec.price) - billing.charge(used, spec.price)),
+            None => (offer.rent, offer.cost),
+        };
+        let cost = cost + offer.cost * (menu.attempts(&offer, alone) - 1.0);
+        Quote { offer, alone, end: now.elapsed() + rent, cost }
+    }
+
+    /// The cheapest way that keeps to the timetable or, if none does, the fastest.
+    fn choose(&self, task: TaskId, view: &View<'_>) -> Quote {
+        let (timetable, menu) = &*self.prepared;
+        let memory = |offer: &Offer| view.platform().vm_type(offer.vm_type).memory.unwrap_or(Bytes(u64::MAX));
+        let wanted = self.tasks[task].memory.min(menu.offers(task).iter().map(memory).max().unwrap_or_default());
+        let offers = menu.offers(task).iter().filter(|offer| memory(offer) >= wanted);
+        let mut quotes = offers.map(|&offer| self.quote(task, offer, view));
+        let fastest = quotes.next().expect("the largest type is never left out");
+        let due = timetable.limits[task].due.max(fastest.end);
+        let in_time = quotes.filter(|quote| at_most(quote.end.seconds(), due.seconds()));
+        in_time.fold(fastest, |best, quote| if quote.cost < best.cost { quote } else { best })
+    }
+
+    fn launch(&mut self, task: TaskId, view: &View<'_>, decisions: &mut Decisions) {
+        let Quote { offer, alone, .. } = self.choose(task, view);
+        let copies = self.prepared.1.copies(&offer, alone);
+        let role = if copies > 1 { Role::Replica } else { Role::Primary };
+        // A lease that starts when it is needed is placed after its assignment, and so gives a replica an empty host.
+        let request = LeaseRequest { machine: Machine::on_demand(offer.vm_type), apart: None, when_needed: true };
+        let mut hosts = SmallVec::<[HostId; 4]>::new();
+        for _ in 0..copies {
+            let idle = self.pool.take(offer.vm_type, &hosts, view);
+            hosts.extend(idle.and_then(|vm| vm.host));
+            let vm = idle.map_or_else(|| decisions.request(request), |vm| vm.id);
+            decisions.assign(Assignment { role, verify: Some(true), ..Assignment::new(task, vm) });
+            self.tasks[task].crew.push(vm);
+        }
+    }
+
+    fn disband(&mut self, task: TaskId, view: &View<'_>, decisions: &mut Decisions) {
+        self.tasks[task].crew.drain(..).for_each(|vm| self.pool.put(vm, view, decisions));
+    }
+}
+
+impl Scheduler for Adaptive {
+    fn name(&self) -> &str {
+        "adaptive"
+    }
+
+    fn on_event(&mut self, event: Event, view: &View<'_>, decisions: &mut Decisions) -> Result<(), BoxedError> {
+        match event {
+            Event::Submit(task) => self.launch(task, view, decisions),
+            Event::Complete { task, .. } => self.disband(task, view, decisions),
+            // A task that is done fails only in making a lost file again, which the engine sees to.
+            Event::Fail { task, cause, retry: true, .. } if !view.is_done(task) => {
+                let progress = &mut self.tasks[task];
+                progress.retries += 1;
+                if cause == AttemptOutcome::OutOfMemory {
+                    progress.memory = progress.memory.max(view.tasks().memory(task)) * view.rules().memory_growth;
+                }
+                self.disband(task, view, decisions);
+                self.launch(task, view, decisions);
+            }
+            // The engine has begun a replacement, which costs nothing if it goes back at once.
+            Event::VmLost(vm) => give_back(vm, view, decisions),
+            Event::Start | Event::Fail { .. } | Event::VmUp(_) | Event::Timer(_) => {}
+        }
+        if !view.more_events() {
+            self.pool.expire(view, decisions);
+        }
+        Ok(())
+    }
+}

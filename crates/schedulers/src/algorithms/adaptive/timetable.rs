@@ -1,0 +1,138 @@
+//! Sharing out the deadline.
+//!
+//! Every task starts on its fastest type. Time is then sold at a falling price: in each round, a task slows down if
+//! that saves more than the price of the time it takes, and leaves the tasks after it their own choices.
+
+use squall_kernel::{Dollars, Duration, IdVec, at_most};
+use squall_workflow::{TaskId, Workflow};
+
+use super::menu::Menu;
+use crate::bounds::latest;
+use crate::problem::Problem;
+
+/// The most rounds. Time is free in the last.
+const ROUNDS: u32 = 24;
+/// A round's price, as a share of the best bid that the round before turned down.
+const PRICE_STEP: f64 = 0.6;
+
+/// The times, since the start of the run, that a task is held to.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Limits {
+    /// If it ends by now, the tasks after it can keep their planned types.
+    pub(super) due: Duration,
+    /// If it fails by now, a retry and all the tasks after it still meet the deadline on their fastest types.
+    pub(super) last_failure: Duration,
+}
+
+#[derive(Debug)]
+pub(super) struct Timetable {
+    pub(super) limits: IdVec<TaskId, Limits>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Choice {
+    rent: Duration,
+    cost: Dollars,
+    /// Whether it runs without replicas.
+    alone: bool,
+    end: Duration,
+}
+
+struct Auction<'a> {
+    workflow: &'a Workflow,
+    menu: &'a Menu,
+    may_retry: bool,
+    limits: IdVec<TaskId, Limits>,
+    choices: IdVec<TaskId, Choice>,
+}
+
+impl Timetable {
+    /// `reserve` is the share of the slack that is not for sale.
+    pub(super) fn new(Problem { workflow, setup, .. }: Problem<'_>, menu: &Menu, reserve: f64) -> Self {
+        let deadline = setup.rules.deadline.expect("the registry checks for a deadline");
+        let mut auction = Auction {
+            workflow,
+            menu,
+            may_retry: setup.rules.retries > 0,
+            limits: IdVec::filled(Limits::default(), workflow.task_count()),
+            choices: workflow
+                .tasks()
+                .map(|task| Choice { rent: menu.fastest(task).rent, ..Choice::default() })
+                .collect(),
+        };
+        auction.set_dues(deadline);
+        for &task in workflow.topological_order() {
+            let limits = &mut auction.limits[task];
+            limits.last_failure = limits.due - menu.fastest(task).rent - setup.rules.detection;
+            auction.choices[task] = auction.choice(task, auction.start(task), 0);
+        }
+        let slack = (deadline - latest(auction.choices.iter().map(|choice| choice.end))).max(Duration::ZERO);
+        let target = deadline - slack * reserve;
+
+        auction.set_dues(target);
+        let mut price = f64::MAX;
+        for round in 1..=ROUNDS {
+            let best_bid = auction.sell(if round < ROUNDS { price } else { 0.0 });
+            auction.set_dues(target);
+            let Some(bid) = best_bid else { break };
+            price = bid * PRICE_STEP;
+        }
+        Self { limits: auction.limits }
+    }
+}
+
+impl Auction<'_> {
+    fn start(&self, task: TaskId) -> Duration {
+        latest(self.workflow.parents(task).iter().map(|&parent| self.choices[parent].end))
+    }
+
+    /// The offer at this `place` in a task's menu, started at `start`.
+    fn choice(&self, task: TaskId, start: Duration, place: usize) -> Choice {
+        let offer = &self.menu.offers(task)[place];
+        let end = start + offer.rent;
+        let alone = self.may_retry && !self.workflow.is_light(task) && self.limits[task].allow_retry(end);
+        Choice { rent: offer.rent, cost: offer.cost * self.menu.attempts(offer, alone), alone, end }
+    }
+
+    /// Sets each task's latest end that lets the rest end by `target`, and lets those that run alone do so.
+    fn set_dues(&mut self, target: Duration) {
+        for &task in self.workflow.topological_order().iter().rev() {
+            let latest_start = |&child: &TaskId| {
+                let (Limits { due, last_failure }, choice) = (self.limits[child], self.choices[child]);
+                (if choice.alone { due.min(last_failure) } else { due }) - choice.rent
+            };
+            self.limits[task].due = self.workflow.children(task).iter().map(latest_start).min().unwrap_or(target);
+        }
+    }
+
+    /// Sells time at `price` dollars a second, and returns the best bid that was too low.
+    fn sell(&mut self, price: f64) -> Option<f64> {
+        let mut best_bid: Option<f64> = None;
+        for &task in self.workflow.topological_order() {
+            let (start, held, due) = (self.start(task), self.choices[task], self.limits[task].due);
+            let mut best = (0.0, Choice { end: start + held.rent, ..held });
+            for place in 0..self.menu.offers(task).len() {
+                let choice = self.choice(task, start, place);
+                if !at_most(choice.end.seconds(), due.seconds()) {
+                    break;
+                }
+                let (saving, time) = ((held.cost - choice.cost).amount(), (choice.rent - held.rent).seconds().max(0.0));
+                let gain = saving - price * time;
+                if gain > best.0 {
+                    best = (gain, choice);
+                } else if saving > 0.0 && time > 0.0 {
+                    best_bid = Some(best_bid.unwrap_or(0.0).max(price.min(saving / time)));
+                }
+            }
+            self.choices[task] = best.1;
+        }
+        best_bid
+    }
+}
+
+impl Limits {
+    /// Whether an attempt that fails at `end` leaves time for another.
+    pub(super) fn allow_retry(self, end: Duration) -> bool {
+        at_most(end.seconds(), self.last_failure.seconds())
+    }
+}
