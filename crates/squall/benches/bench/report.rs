@@ -42,17 +42,31 @@ pub(crate) fn run() -> Outcome {
         });
         rows.push(row);
     }
-    let headings = ["On 384 cores", "size", "added time", "peak memory", "to open", "median frame", "95th percentile"];
+    let headings = [
+        "On 384 cores",
+        "size",
+        "run alone",
+        "with report",
+        "peak memory",
+        "to open",
+        "median frame",
+        "95th percentile",
+    ];
     table(&headings, rows);
     Ok(())
 }
 
-fn build(workflow: &str, tasks: u64, page: &Path) -> Outcome<[String; 3]> {
+fn build(workflow: &str, tasks: u64, page: &Path) -> Outcome<[String; 4]> {
     let workflow = format!("--set=workflow={{generate: {workflow}, tasks: {tasks}}}");
     let report = format!("--report={}", page.display());
     let command = ["simulate", "scenarios/montage.yaml", &workflow, "--set=fleet={cores: 384}", &report];
     let (without, with) = (squall(&command[..command.len() - 1])?, squall(command)?);
-    Ok([Bytes(fs::metadata(page)?.len()).to_string(), time(with.seconds - without.seconds), memory(with.peak_bytes)])
+    Ok([
+        Bytes(fs::metadata(page)?.len()).to_string(),
+        time(without.seconds),
+        time(with.seconds),
+        memory(with.peak_bytes),
+    ])
 }
 
 fn view(browser: &mut Browser, page: &Path) -> Outcome<[String; 3]> {
