@@ -111,7 +111,7 @@ impl Meter<'_> {
         let log = self.log;
         let mut loads = [Load::default(); KINDS.len()];
         self.moving.retain(|_, count| *count > 0);
-        self.carried.fill(Default::default());
+        let mut touched = Vec::new();
         for (&route, &count) in &self.moving {
             let rate = self.rates.limit(route).map_or(Rate::ZERO, |(rate, _)| rate * f64::from(count));
             for link in route.links() {
@@ -120,9 +120,11 @@ impl Meter<'_> {
                 self.carried.grow_to(vm.index() + 1, Default::default());
                 let (carried, load) = (&mut self.carried[vm][kind(link)], &mut loads[kind(link)]);
                 *carried += rate;
+                touched.push(vm);
                 *load = Load { total: load.total + rate, busiest: load.busiest.max(*carried / capacity) };
             }
         }
+        touched.into_iter().for_each(|vm| self.carried[vm] = Default::default());
         loads
     }
 }
