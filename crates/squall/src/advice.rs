@@ -104,7 +104,10 @@ fn choice(advice: &Advice) -> String {
     };
     let makespan = figures.makespan_s.zip(figures.makespan_quantile_s).map(|(mean, high)| summary(mean, high, time));
     let [met, trials] = [(figures.success.mean * figures.trials as f64).round() as u64, figures.trials].map(thousands);
-    let fallback = offer.spot_attempts.map(|starts| format!("; a task's start number {} is on demand", starts + 1));
+    let fallback = offer
+        .spot_attempts
+        .map(|starts| format!("{starts} start{}", if starts == 1 { "" } else { "s" }))
+        .map(|starts| format!("; a task moves to an on-demand VM after {starts} on spot"));
     let mut table = Table::plain();
     table.row(["  Rent", &fleet(offer)]).row(["  Scheduler", &offer.scheduler]);
     table.row(["  Recovery", &format!("up to {} retries{}", offer.retries, fallback.unwrap_or_default())]);

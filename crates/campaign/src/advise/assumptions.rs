@@ -12,7 +12,8 @@ use squall_scenario::{BUILT_IN_PLATFORMS, Document, Resolver, Scenario};
 
 use super::Request;
 
-const DEFAULT_PLATFORM: &str = "aws";
+/// The platform of a scenario that names none.
+pub const DEFAULT_PLATFORM: &str = "aws";
 const BOOT_KEY: &str = "platform.every_type.boot";
 
 /// One thing that the advice takes to be true.

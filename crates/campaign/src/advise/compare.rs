@@ -53,9 +53,9 @@ impl Pool<'_> {
             ("faster", &|it| (is_for_cost && is_faster(it)).then(|| cost(it))),
             ("cheaper", &|it| (!is_for_cost && is_cheaper(it)).then(|| time(it))),
             if is_for_cost {
-                ("fastest", &|it| is_faster(it).then(|| time(it) * cost(it).powf(0.02)))
+                ("much faster", &|it| is_faster(it).then(|| time(it) * cost(it).powf(0.02)))
             } else {
-                ("cheapest", &|it| is_cheaper(it).then(|| cost(it)))
+                ("much cheaper", &|it| is_cheaper(it).then(|| cost(it)))
             },
         ];
         let (mut fleets, mut alternatives) = (vec![winner.fleet], Vec::new());

@@ -42,7 +42,8 @@ impl Examiner<'_> {
             let is_wary = verdicts.len() >= HOPEFUL_TRIES;
             let key = |it: &Candidate| (!is_wary || it.misses == 0).then(|| race.score(it));
             let Some(place) = pool.settle(race, key)? else { break };
-            let test = pool.effort.test(verdicts.len() + 1);
+            let leader = &pool.candidates[place];
+            let test = pool.effort.test(verdicts.len() + 1, leader.misses == 0 && !leader.choice.is_spot());
             verdicts.push(self.examine(pool, place, test, test.allowed_misses)?);
             if verdicts.last().is_some_and(|verdict| verdict.is_confirmed) {
                 return Ok(verdicts);
@@ -53,7 +54,7 @@ impl Examiner<'_> {
         }
         tried.into_iter().for_each(|place| pool.candidates[place].is_out = false);
         let place = closest(pool)?;
-        let (mut test, closest) = (pool.effort.test(verdicts.len() + 1), &pool.candidates[place]);
+        let (mut test, closest) = (pool.effort.test(verdicts.len() + 1, true), &pool.candidates[place]);
         if closest.misses * 2 > closest.runs.len() {
             test.trials = test.trials.min(closest.runs.len() as u64);
         }
@@ -103,10 +104,8 @@ fn closest(pool: &mut Pool<'_>) -> Result<usize, CampaignError> {
     pool.polish(race)?;
     let key = |it: &Candidate| Some(it.mean(|run| f64::from(!goal.is_met_by(run))) + 1e-6 * race.score(it));
     let nearest = pool.ranked(|it| it.calm.map(|_| race.score(it)));
-    pool.run(&nearest[..nearest.len().min(1)], {
-        let trials = pool.effort.race_trials;
-        move |_| trials
-    })?;
+    let trials = pool.effort.race_trials;
+    pool.run(&nearest[..nearest.len().min(1)], |_| trials)?;
     pool.settle(race, key)?.ok_or_else(|| {
         CampaignError::NoPointRan(pool.first_error.take().expect("only an error puts every candidate out"))
     })

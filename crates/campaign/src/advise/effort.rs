@@ -6,7 +6,7 @@ use super::Request;
 use crate::stats::least_share;
 
 /// The search's runs, times the size of the workflow.
-const WORK: f64 = 16e6;
+const WORK: f64 = 20e6;
 /// The chance, over all confirmations together, that a choice which falls short is confirmed.
 const FALSE_CONFIRMATION: f64 = 0.05;
 
@@ -38,21 +38,23 @@ impl Effort {
         let risk = 1.0 - request.confidence;
         let mut effort = Self {
             runs: runs as u64,
-            race_trials: (runs / 32.0).min((10.0 / risk).max(1000.0)).max(8.0) as usize,
+            race_trials: (runs / 24.0).min((10.0 / risk).max(1000.0)).max(8.0) as usize,
             miss_rate: 0.0,
             confidence: request.confidence,
-            confirming_trials: ((runs / 6.0).min((100.0 / risk).max(5000.0)) / 100.0).round() as u64 * 100,
+            confirming_trials: ((runs / 2.0).min((100.0 / risk).max(5000.0)) / 100.0).round() as u64 * 100,
         };
-        let first = effort.test(1);
+        let first = effort.test(1, false);
         effort.miss_rate = first.allowed_misses as f64 / first.trials as f64;
         effort
     }
 
     /// The test for the candidate that is tried in this place, from 1. The tails of all places add up to
     /// [`FALSE_CONFIRMATION`], so trying many candidates does not flatter the one that passes.
-    pub(super) fn test(&self, place: usize) -> Test {
+    /// One that looked safe in the search needs fewer trials.
+    pub(super) fn test(&self, place: usize, looks_safe: bool) -> Test {
         let tail = FALSE_CONFIRMATION / (place * (place + 1)) as f64;
-        let trials = self.confirming_trials.max((tail.ln() / self.confidence.ln()).floor() as u64 + 1);
+        let wanted = self.confirming_trials / if looks_safe { 4 } else { 1 };
+        let trials = wanted.max((tail.ln() / self.confidence.ln()).floor() as u64 + 1);
         let passes = |misses: &u64| least_share(trials - misses, trials, tail) >= self.confidence;
         let misses: Vec<_> = (0..=(trials as f64 * (1.0 - self.confidence)) as u64).collect();
         Test { trials, allowed_misses: misses.partition_point(passes).saturating_sub(1) as u64, tail }
@@ -72,9 +74,9 @@ mod tests {
     fn a_test_is_long_enough_for_its_bound_and_later_ones_are_harder() {
         let effort = Effort { runs: 0, race_trials: 0, miss_rate: 0.0, confidence: 0.99, confirming_trials: 0 };
         // 0.99^n falls below 0.05 / 2 at n = 368, and below 0.05 / 6 at n = 477.
-        assert_eq!([1, 2].map(|place| effort.test(place).trials), [368, 477]);
+        assert_eq!([1, 2].map(|place| effort.test(place, false).trials), [368, 477]);
         // At a miss rate of 1%, 1,000 trials have at most 3 misses with chance 0.0101, and at most 4 with 0.0287.
         let longer = Effort { confirming_trials: 1000, ..effort };
-        assert_eq!([1, 2].map(|place| longer.test(place).allowed_misses), [3, 2]);
+        assert_eq!([1, 2].map(|place| longer.test(place, false).allowed_misses), [3, 2]);
     }
 }

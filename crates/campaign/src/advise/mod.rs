@@ -32,8 +32,8 @@ use std::path::PathBuf;
 use squall_scenario::{Document, Resolver};
 
 use crate::{CampaignError, Control};
-pub use assumptions::Assumption;
 use assumptions::Premises;
+pub use assumptions::{Assumption, DEFAULT_PLATFORM};
 use confirm::Examiner;
 use effort::Effort;
 use pool::Pool;

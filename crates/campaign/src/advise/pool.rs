@@ -141,7 +141,7 @@ impl<'a> Pool<'a> {
     /// Counts runs, tells the caller, and stops if the caller wants that.
     pub(super) fn spend(&mut self, runs: u64) -> Result<(), CampaignError> {
         self.spent += runs;
-        let confirming = self.effort.test(1).trials;
+        let confirming = self.effort.test(1, true).trials;
         let total = (self.effort.runs + confirming).max(self.spent + confirming / 10);
         self.control.progress.inspect(|tell| tell(Progress { done: self.spent, total }));
         if is_set(self.control.interrupt) { Err(CampaignError::Interrupted) } else { Ok(()) }

@@ -41,6 +41,9 @@ impl Pool<'_> {
         let (least, most) =
             fleets.map(|it| it.bound.makespan_s).fold((f64::MAX, 0.0), |(a, b), it| (it.min(a), it.max(b)));
         for step in 0..steps {
+            if self.spent > self.effort.runs / 4 {
+                break;
+            }
             let time = least * (most / least).max(1.0).powf((f64::from(step) / f64::from(steps - 1)).powi(2)) * 1.01;
             let mut wave = Vec::new();
             for spot in [false, true] {
