@@ -74,6 +74,27 @@ fn one_large_vm_serves_the_one_large_task() {
 }
 
 #[test]
+fn a_polished_plan_rescues_a_fleet_that_nearly_meets_the_goal() {
+    // On two cores HEFT makes 3 + 2 + 2 = 7 h of these, but 3 + 3 beside 2 + 2 + 2 takes 6 h.
+    let mut keys = riskless_bag();
+    let task = |(id, hours)| json!({"id": format!("t{id}"), "runtime": format!("{hours}h")});
+    keys["workflow"]["tasks"] = [3, 3, 2, 2, 2].into_iter().enumerate().map(task).collect();
+    let found = advice(keys, json!({"deadline": "6h", "vm_types": ["small"], "schedulers": ["heft", "refine"]}));
+    assert_eq!((&*found.choice.scheduler, rented(&found.choice)), ("refine", vec![("small", 2)]));
+}
+
+#[test]
+fn a_scheduler_that_leases_wins_where_a_fleet_would_idle() {
+    // Eight tasks of 1 h and then one of 4 h are 12 core-hours. By 5.5 h, a fixed fleet needs 8 cores for 5 h: $40.
+    let mut keys = riskless_bag();
+    let last = json!({"id": "last", "runtime": "4h", "after": Vec::from_iter((0..8).map(|id| format!("t{id}")))});
+    keys["workflow"]["tasks"].as_array_mut().unwrap().push(last);
+    let found = advice(keys, json!({"deadline": "5.5h", "schedulers": ["heft", "adaptive"]}));
+    assert_eq!((found.meets_goal, &*found.choice.scheduler), (true, "adaptive"));
+    assert!(found.choice.figures.cost_usd.mean < 40.0 && found.scenario["fleet"].is_null());
+}
+
+#[test]
 fn retries_are_raised_where_runs_fail_unless_the_scenario_sets_them() {
     // An attempt is hit with chance 1 - e^-0.5 = 0.39, so 4 in a row with 2.4%, and 11 with 0.004%.
     let mut keys = json!({"workflow": {"tasks": [{"id": "a", "runtime": "1h"}]}, "failures": {"attacks": "0.5/h"}});
@@ -123,8 +144,7 @@ fn advice_is_within_two_percent_of_exhaustive_search() {
     let (types, schedulers, resolver) = (["c6id.large", "m6id.xlarge"], ["heft", "greedy"], Resolver::default());
     let cases = [("montage", "3.5x"), ("cybershake", "6x"), ("epigenomics", "2.5x")];
     for ((workflow, deadline), seed) in cases.into_iter().flat_map(|case| [(case, 1), (case, 2)]) {
-        let request =
-            json!({"deadline": deadline, "confidence": 0.9, "vm_types": types, "max_vms": 4, "schedulers": schedulers});
+        let request = json!({"deadline": deadline, "confidence": 0.9, "effort": 0.5, "vm_types": types, "max_vms": 4, "schedulers": schedulers});
         let found = advice(noisy(workflow, seed), request);
         assert!(found.meets_goal, "{workflow}, seed {seed}");
         let cost = found.choice.figures.cost_usd.mean;

@@ -1,5 +1,6 @@
 //! The command line. Each command is a module with its `Args` and a `run`.
 
+mod advise;
 mod attempts;
 mod calibrate;
 mod campaign;
@@ -71,6 +72,8 @@ enum Command {
     Convert(convert::Args),
     /// Fit a platform's delays to recorded runs
     Calibrate(calibrate::Args),
+    /// Find what to rent for a deadline or a budget
+    Advise(advise::Args),
     /// List the schedulers and their options
     Schedulers(schedulers::Args),
     /// Write a commented starter scenario
@@ -96,6 +99,7 @@ impl Command {
             Self::Convert(args) => convert::run(&args, resolver),
             Self::Generate(args) => generate::run(&args, resolver),
             Self::Calibrate(args) => calibrate::run(&args, resolver),
+            Self::Advise(args) => advise::run(&args, resolver),
             Self::Schedulers(args) => schedulers::run(&args, resolver),
             Self::Init(args) => init::run(&args),
             Self::Schema => schema::run(),
