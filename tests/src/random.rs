@@ -89,7 +89,7 @@ impl Dice {
             let needed = (counts.iter().sum::<u32>() + 1) * if fleet.get("spot").is_some() { 2 } else { 1 };
             platform["hosts"] = self.maybe(0.15, |dice| needed + dice.count(0, 1)).into();
         }
-        let is_stream = !scheduler.traits.plans_in_advance && !scheduler.traits.leases && self.chance(0.4);
+        let is_stream = !scheduler.traits.needs_dag && self.chance(0.4);
         let deadline = |dice: &mut Self| if is_stream { dice.amount(30, 300, "s") } else { dice.amount(1, 4, "x") };
         let deadline = self.maybe(if scheduler.traits.needs_deadline { 1.0 } else { 0.3 }, deadline);
         present(json!({

@@ -149,7 +149,7 @@ impl Resolver {
         let seed = spec.seed.unwrap_or(DEFAULT_SEED);
         let mut warnings = Vec::new();
         let workload = self.workflows.load_all(&entries, &setup.platform, seed, &mut warnings)?;
-        if workload.dag().is_none() && scheduler.traits.plans_in_advance {
+        if workload.dag().is_none() && scheduler.traits.needs_dag {
             if spec.scheduler.is_some() {
                 return Err(scheduler.refuse_planner(&self.registry, document));
             }

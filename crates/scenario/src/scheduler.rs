@@ -56,7 +56,8 @@ impl SchedulerChoice {
             };
             let key = ["scheduler", PLAN];
             let file = existing(&key, document.locate(&key, file), document).map_err(|why| document.refuse(why))?;
-            let (traits, plan) = (Traits { plans_in_advance: true, ..Traits::default() }, document.read_file(&file)?);
+            let (traits, plan) =
+                (Traits { plans_in_advance: true, needs_dag: true, ..Traits::default() }, document.read_file(&file)?);
             return Ok(Self { name, options, traits, plan_file: Some(file), plan: Some(plan) });
         }
         let about = &registry.check(&name, &options).map_err(|error| place(&error, document))?.about;
@@ -65,7 +66,7 @@ impl SchedulerChoice {
 
     /// The error for a planner whose tasks appear only during the run.
     pub(crate) fn refuse_planner(&self, registry: &Registry, document: &Document) -> InputError {
-        let dynamic = registry.entries().iter().filter(|entry| !entry.about.traits.plans_in_advance);
+        let dynamic = registry.entries().iter().filter(|entry| !entry.about.traits.needs_dag);
         let names: Vec<_> = dynamic.map(|entry| format!("`{}`", entry.about.name)).collect();
         let message = format!(
             "scheduler `{}` needs the whole DAG in advance, but the tasks of a net or a stream appear during the run\n\

@@ -73,8 +73,10 @@ pub struct NoOptions {}
 /// What a scheduler does and needs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Traits {
-    /// It makes a [`Plan`], and so needs the whole DAG. The registry sets this.
+    /// It makes a [`Plan`]. The registry sets this.
     pub plans_in_advance: bool,
+    /// It needs the whole DAG before the run, as every planner does.
+    pub needs_dag: bool,
     /// It leases its own VMs. Otherwise it needs a fleet.
     pub leases: bool,
     /// It needs a deadline.
@@ -237,9 +239,9 @@ impl Registry {
         mut about: About,
         plan: impl Fn(&Entry, O, Problem<'_>) -> Result<Plan, SchedulerError> + Send + Sync + 'static,
     ) {
-        about.traits.plans_in_advance = true;
+        (about.traits.plans_in_advance, about.traits.needs_dag) = (true, true);
         self.add(about, move |entry, options, Prospect { workflow, setup, streams }| {
-            let workflow = workflow.ok_or_else(|| SchedulerError::NeedsDag { scheduler: entry.about.name.clone() })?;
+            let workflow = workflow.expect("`build` checks for a DAG");
             plan(entry, options, Problem { workflow, setup, streams }).map(Strategy::Plan)
         });
     }
@@ -311,6 +313,9 @@ impl Registry {
         }
         if traits.needs_deadline && setup.rules.deadline.is_none() {
             return Err(entry.blame(ProblemError::NoDeadline.into()));
+        }
+        if traits.needs_dag && prospect.workflow.is_none() {
+            return Err(SchedulerError::NeedsDag { scheduler: entry.about.name.clone() });
         }
         (entry.prepare)(entry, options, prospect)
     }

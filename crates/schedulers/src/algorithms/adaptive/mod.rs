@@ -49,11 +49,10 @@ fn share<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
 
 impl Registry {
     pub(super) fn add_adaptive(&mut self) {
-        let traits = Traits { leases: true, needs_deadline: true, ..Traits::default() };
+        let traits = Traits { leases: true, needs_deadline: true, needs_dag: true, ..Traits::default() };
         let about = About::new("adaptive", "Cheap VMs for a deadline, with replicas only where a retry would be late");
         self.add_dynamic(about.with(traits), |options, prospect| {
-            let workflow =
-                prospect.workflow.ok_or("it needs the whole DAG\nhelp: use `greedy` for a net or a stream")?;
+            let workflow = prospect.workflow.expect("the registry checks for a DAG");
             Ok(prepare(Problem { workflow, setup: prospect.setup, streams: prospect.streams }, options)?)
         });
     }
