@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use squall_failure::ScriptedCrash;
 
 use crate::metric::{Run, Yardsticks};
+use crate::twins::Twins;
 
 /// For each point of a cell, its runs or why it has none.
 pub(crate) type Block = Vec<Result<Runs, String>>;
@@ -18,6 +19,9 @@ pub(crate) struct Runs {
     /// The crash that each run met, where every crash is tried.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) crashes: Vec<ScriptedCrash>,
+    /// The misses of each trial, where rare failures are sampled.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) twins: Vec<Twins>,
     pub(crate) yardsticks: Yardsticks,
     /// Wall-clock seconds, which only the table of planning times shows.
     pub(crate) plan_s: f64,

@@ -63,6 +63,7 @@ impl Campaign {
     pub(crate) fn of_checked(sweep: Sweep, resolver: Resolver, luck: Luck) -> Result<Self, InputError> {
         let mut settings: Settings = sweep.base.parse("campaign")?.unwrap_or_default();
         settings.precision.take_if(|_| luck == Luck::EveryCrash);
+        settings.rare_failures &= luck == Luck::Trials;
         settings.check(&sweep, &sweep.base)?;
         let trials = trials(&sweep.base, &settings)?;
         let compared = compared_axis(&sweep, &settings)?;
@@ -150,7 +151,7 @@ impl Campaign {
         let document = self.document();
         let mut keys = document.to_value();
         (keys["sweep"], keys["trials"]) = (self.sweep.to_value(), self.trials.into());
-        keys["campaign"] = json!([self.luck, self.compared, self.settings.precision]);
+        keys["campaign"] = json!([self.luck, self.compared, self.settings.precision, self.settings.rare_failures]);
         let mut keys: Vec<(String, Value)> = keys.as_object_mut().map(std::mem::take).into_iter().flatten().collect();
         keys.retain(|(key, value)| !value.is_null() && key != "$schema");
         keys.sort_by(|a, b| a.0.cmp(&b.0));

@@ -39,6 +39,7 @@ mod store;
 mod summary;
 mod sweep;
 mod tables;
+mod twins;
 
 pub use campaign::{Campaign, Luck};
 pub use drive::{Control, Progress};

@@ -27,7 +27,7 @@ impl Campaign {
         }
         let settings = keys.into_iter().flat_map(|(key, value)| ["--set".into(), format!("{key}={}", yaml(&value))]);
         let trial = run.crash.is_none().then(|| ["--trial".into(), run.trial.to_string()]);
-        Ok(settings.chain(trial.into_iter().flatten()).collect())
+        Ok(settings.chain(trial.into_iter().flatten()).chain(run.tilted_weight.map(|_| "--tilted".into())).collect())
     }
 
     /// The scenario as keys that mean the same in any folder, with its ranges and its defaults written out.

@@ -15,6 +15,7 @@ use crate::block::Runs;
 use crate::campaign::{CRASH_BLOCKS, Campaign, Luck};
 use crate::crashes::{Events, EveryCrash};
 use crate::metric::{Run, Yardsticks};
+use crate::twins::{Twins, blind_spot};
 
 /// A planned point.
 pub(crate) struct Runner<'a> {
@@ -165,16 +166,33 @@ impl<'a> Runner<'a> {
             self.run(number).map_err(|error| format!("in run {number}: {}", reason(&error)))
         };
         let runs: Vec<_> = (0..(numbers.end - numbers.start) as usize).into_par_iter().map(run).collect();
+        let runs: Vec<_> = runs.into_iter().collect::<Result<_, _>>()?;
         Ok(Runs {
             first: numbers.start,
-            runs: runs.into_iter().collect::<Result<_, _>>()?,
+            twins: if self.campaign.settings.rare_failures { self.twins(numbers.start, &runs)? } else { Vec::new() },
+            runs,
             crashes: match &self.method {
                 Method::Crash(crashes) => numbers.map(|number| crashes.get(number)).collect(),
                 _ => Vec::new(),
             },
             yardsticks: self.yardsticks,
             plan_s: self.plan_s,
-            warnings: if position == 0 { self.prepared.scenario().warnings.clone() } else { Vec::new() },
+            warnings: if position == 0 { self.warnings() } else { Vec::new() },
         })
+    }
+
+    fn twins(&self, first: u64, runs: &[Run]) -> Result<Vec<Twins>, String> {
+        let twins = |(offset, plain): (usize, &Run)| {
+            let trial = first + offset as u64;
+            let twins = Twins::run(&self.prepared, trial, plain, self.interrupt);
+            twins.map_err(|error| format!("in tilted run {trial}: {}", reason(&error)))
+        };
+        runs.par_iter().enumerate().map(twins).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let scenario = self.prepared.scenario();
+        let limit = blind_spot(&scenario.faults).filter(|_| self.campaign.settings.rare_failures);
+        scenario.warnings.iter().cloned().chain(limit.map(String::from)).collect()
     }
 }

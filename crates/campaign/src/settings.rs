@@ -31,6 +31,9 @@ pub struct Settings {
     min_success: Option<Share>,
     /// Stops a point's trials once its 95% intervals are this narrow. `trials` is then the most that are run.
     pub(crate) precision: Option<Precision>,
+    /// Gives each trial a second run with attacks aimed at one task, and estimates the shares of outcomes by weight.
+    #[serde(default)]
+    pub rare_failures: bool,
     /// How many of each point's worst trials are listed. The default is 5.
     worst: Option<u8>,
     /// The charts to draw, in place of the usual ones.

@@ -10,6 +10,7 @@ use crate::campaign::{Campaign, Luck};
 use crate::metric::{Metric, Run, Yardsticks};
 use crate::summary::Summary;
 use crate::sweep::Place;
+use crate::twins::{Miss, Twins};
 
 const IN_MEMORY: &str = "writing to memory cannot fail";
 
@@ -38,7 +39,9 @@ fn point_cells(point: usize, place: &Place) -> Vec<String> {
 
 pub(crate) fn run_headings(campaign: &Campaign) -> Vec<u8> {
     let crash = if campaign.luck == Luck::EveryCrash { &["crash_host", "crash_at_s"][..] } else { &[] };
-    let own = ["trial"].into_iter().chain(crash.iter().copied()).chain(["outcome"]);
+    let twins = ["miss_weight", "tilted_outcome", "tilted_miss_weight"];
+    let twins = twins.into_iter().filter(|_| campaign.settings.rare_failures);
+    let own = ["trial"].into_iter().chain(crash.iter().copied()).chain(twins).chain(["outcome"]);
     csv([point_headings(campaign).chain(own).chain(Metric::OF_A_RUN.map(Metric::key)).chain(["end_s"])])
 }
 
@@ -57,12 +60,20 @@ pub(crate) fn run_rows(campaign: &Campaign, block_number: u64, block: &Block) ->
                 if let Some(crash) = runs.crashes.get((trial - runs.first) as usize) {
                     write!(rows, ",{},{}", crash.host.0, number(Some(crash.at.seconds()))).expect(IN_MEMORY);
                 }
+                if let Some(twins) = runs.twins.get((trial - runs.first) as usize) {
+                    rows.extend_from_slice(twin_cells(twins).as_bytes());
+                }
                 rows.extend_from_slice(end.as_bytes());
                 trial += 1;
             }
         }
     }
     rows
+}
+
+fn twin_cells(Twins { plain, tilted }: &Twins) -> String {
+    let weight = |miss: &Option<Miss>| number(Some(miss.map_or(0.0, |miss| miss.weight)));
+    format!(",{},{},{}", weight(plain), tilted.map_or(Outcome::Completed, |miss| miss.outcome).name(), weight(tilted))
 }
 
 fn run_cells(run: &Run, yardsticks: &Yardsticks) -> String {
@@ -78,7 +89,8 @@ pub(crate) fn planning_times(campaign: &Campaign, summary: &Summary) -> Vec<u8> 
 }
 
 pub(crate) fn groups(campaign: &Campaign, summary: &Summary) -> Vec<u8> {
-    let with_intervals = || Metric::OF_A_RUN.into_iter().chain([Metric::SuccessRate, Metric::Gain]);
+    let with_intervals =
+        || Metric::OF_A_RUN.into_iter().chain([Metric::SuccessRate, Metric::Gain, Metric::FailureRate]);
     let plain = [Metric::CostPerSuccess, Metric::MakespanMedian, Metric::MakespanP95, Metric::MakespanP99];
     let mut headings: Vec<_> = campaign.group_axes().iter().map(|&axis| campaign.axes()[axis].key.clone()).collect();
     headings.extend(["points", "trials"].into_iter().chain(Outcome::ALL.map(Outcome::name)).map(String::from));

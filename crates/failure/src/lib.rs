@@ -6,9 +6,11 @@ mod faults;
 mod model;
 mod questions;
 mod script;
+mod tilt;
 mod trial;
 
 pub use faults::{Crash, CrashTarget, Fault, Faults, NoFaults, Preemption};
 pub use model::{Crashes, FaultModel, InvalidFaultModel, Noise, Preemptions, ScriptedCrash};
 pub use questions::Questions;
 pub use script::Script;
+pub use tilt::{Tilt, Twin, Weighed};

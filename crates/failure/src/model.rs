@@ -156,8 +156,7 @@ impl FaultModel {
     /// # Panics
     /// If the model [needs](Self::needs_fault_free_run) the fault-free makespan and it is not given.
     pub fn trial(&self, streams: Streams, fault_free_makespan: Option<Duration>) -> impl Faults + Send + '_ {
-        assert!(fault_free_makespan.is_some() || !self.needs_fault_free_run(), "a single crash needs the makespan");
-        Trial { model: self, streams, fault_free_makespan: fault_free_makespan.unwrap_or_default() }
+        Trial::new(self, streams, fault_free_makespan)
     }
 }
 

@@ -15,7 +15,7 @@ pub struct Questions {
     hosts: Vec<(HostId, u32, Time)>,
     spot_vms: Vec<(VmId, Time)>,
     tasks: Vec<TaskId>,
-    attempts: Vec<(TaskId, u32, Duration)>,
+    pub(crate) attempts: Vec<(TaskId, u32, Duration)>,
 }
 
 impl Questions {

@@ -15,11 +15,21 @@ use crate::model::{Crashes, FaultModel, Noise};
 
 pub(crate) struct Trial<'a> {
     pub(crate) model: &'a FaultModel,
-    pub(crate) streams: Streams,
-    pub(crate) fault_free_makespan: Duration,
+    streams: Streams,
+    fault_free_makespan: Duration,
 }
 
-impl Trial<'_> {
+impl<'a> Trial<'a> {
+    pub(crate) fn new(model: &'a FaultModel, streams: Streams, fault_free_makespan: Option<Duration>) -> Self {
+        assert!(fault_free_makespan.is_some() || !model.needs_fault_free_run(), "a single crash needs the makespan");
+        Self { model, streams, fault_free_makespan: fault_free_makespan.unwrap_or_default() }
+    }
+
+    /// When the first attack on an attempt comes, in mean times between attacks.
+    pub(crate) fn first_attack(&self, task: TaskId, number: u32) -> f64 {
+        self.exponential("attack", task.0, number)
+    }
+
     /// An exponential draw of mean 1, for the `count`th question about `entity`.
     fn exponential(&self, kind: &str, entity: u32, count: u32) -> f64 {
         self.streams.stream(kind, u64::from(entity) << 32 | u64::from(count)).sample(Exp1)
@@ -72,7 +82,7 @@ impl Faults for Trial<'_> {
 
     fn is_attacked(&mut self, task: TaskId, number: u32, compute: Duration) -> bool {
         let expected_hits = self.model.attack_rate * compute;
-        expected_hits > 0.0 && self.exponential("attack", task.0, number) < expected_hits
+        expected_hits > 0.0 && self.first_attack(task, number) < expected_hits
     }
 }
 

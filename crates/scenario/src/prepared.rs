@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
-use squall_failure::{Faults, NoFaults};
+use squall_failure::{Faults, NoFaults, Questions, Tilt, Twin, Weighed};
 use squall_files::InputError;
 use squall_kernel::Duration;
 use squall_schedulers::{ProblemError, Prospect, SchedulerError, Strategy, lower_bound, read_plan};
@@ -23,6 +23,7 @@ pub struct Prepared {
     strategy: Strategy,
     lower_bound: OnceLock<Option<Duration>>,
     fault_free: OnceLock<RunResult>,
+    tilt: OnceLock<Tilt>,
 }
 
 /// How one run differs from a plain simulation of trial 0.
@@ -74,7 +75,13 @@ impl Scenario {
 
     /// Takes a strategy that was made elsewhere, such as the plan of a scenario that differs only in its faults.
     pub fn with_strategy(self, strategy: Strategy) -> Prepared {
-        Prepared { scenario: self, strategy, lower_bound: OnceLock::new(), fault_free: OnceLock::new() }
+        Prepared {
+            scenario: self,
+            strategy,
+            lower_bound: OnceLock::new(),
+            fault_free: OnceLock::new(),
+            tilt: OnceLock::new(),
+        }
     }
 }
 
@@ -110,9 +117,25 @@ impl Prepared {
 
     /// The luck of one trial.
     pub fn faults(&self, trial: u64) -> Result<impl Faults + Send + '_, ScenarioError> {
+        Ok(self.scenario.faults.trial(self.scenario.streams(trial), self.span_of_a_single_crash()?))
+    }
+
+    /// The luck of one of the two runs that a trial has where rare failures are sampled.
+    pub fn twin_faults(&self, trial: u64, twin: Twin) -> Result<Weighed<'_>, ScenarioError> {
         let model = &self.scenario.faults;
-        let makespan = if model.needs_fault_free_run() { Some(self.fault_free()?.makespan) } else { None };
-        Ok(model.trial(self.scenario.streams(trial), makespan))
+        let tilt = match self.tilt.get() {
+            Some(tilt) => tilt,
+            None => {
+                let mut questions = Questions::default();
+                self.run_with(RunOptions { faults: Some(&mut questions), ..RunOptions::default() })?;
+                self.tilt.get_or_init(|| Tilt::new(&questions, model.attack_rate))
+            }
+        };
+        Ok(model.twin(twin, tilt, self.scenario.streams(trial), self.span_of_a_single_crash()?))
+    }
+
+    fn span_of_a_single_crash(&self) -> Result<Option<Duration>, ScenarioError> {
+        self.scenario.faults.needs_fault_free_run().then(|| Ok(self.fault_free()?.makespan)).transpose()
     }
 
     /// Simulates one trial.

@@ -6,7 +6,7 @@ use statrs::distribution::{Binomial, ContinuousCDF, Discrete, StudentsT};
 /// The probability left out on each side.
 const TAIL: f64 = 0.025;
 /// The standard normal quantile that leaves out [`TAIL`].
-const NORMAL: f64 = 1.959_963_984_540_054;
+pub(super) const NORMAL: f64 = 1.959_963_984_540_054;
 
 /// A mean or a share, with its 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 use squall_wms::Outcome;
 
 use crate::metric::Metric;
-use crate::stats::{Estimate, Histogram, Moments};
+use crate::stats::{Estimate, Histogram, Moments, WeightedShare};
 
 /// The figures of a point or a group.
 ///
@@ -16,6 +16,8 @@ pub struct Statistics {
     pub(super) outcomes: [u64; 4],
     /// The shares of the outcomes, where the points of a group ran different numbers of trials.
     pub(super) uneven_shares: Option<Box<[Estimate; 4]>>,
+    /// Where rare failures are sampled: the shares by weight, with that of all misses in the place of `completed`.
+    pub(super) weighted: Option<Box<[WeightedShare; 4]>>,
     pub(super) means: [Option<Estimate>; Metric::OF_A_RUN.len()],
     pub(super) gain: Option<Estimate>,
     pub(super) makespans: Histogram,
@@ -37,7 +39,10 @@ impl Statistics {
             estimate.unwrap_or(Estimate { mean: 0.0, ci95: None }).map(|share| share.clamp(0.0, 1.0))
         };
         let is_uneven = points.windows(2).any(|pair| pair[0].trials() != pair[1].trials());
+        let weighted: Vec<_> = points.iter().filter_map(|point| point.weighted.as_ref()).collect();
+        let by_weight = |outcome| WeightedShare::pool(weighted.iter().map(|shares| shares[outcome as usize]));
         Self {
+            weighted: (!weighted.is_empty()).then(|| Box::new(Outcome::ALL.map(by_weight))),
             outcomes: Outcome::ALL.map(|outcome| points.iter().map(|point| point.count(outcome)).sum()),
             uneven_shares: is_uneven.then(|| Box::new(Outcome::ALL.map(share))),
             means: Metric::OF_A_RUN.map(mean),
@@ -52,19 +57,30 @@ impl Statistics {
         self.outcomes.iter().sum()
     }
 
-    /// The number of runs that ended this way.
+    /// The number of runs that ended this way. Tilted runs never count.
     pub fn count(&self, outcome: Outcome) -> u64 {
         self.outcomes[outcome as usize]
     }
 
     /// The share of runs that ended this way, without the cost of its interval.
     pub(super) fn plain_share(&self, outcome: Outcome) -> Option<f64> {
+        if self.weighted.is_some() {
+            return self.share(outcome).map(|share| share.mean);
+        }
         let even = || self.count(outcome) as f64 / self.trials() as f64;
         (self.trials() > 0).then(|| self.uneven_shares.as_ref().map_or_else(even, |it| it[outcome as usize].mean))
     }
 
-    /// The share of runs that ended this way, with its exact binomial interval.
+    /// The weighted share of runs that ended this way; for `completed`, of those that did not.
+    fn share_of_misses(&self, outcome: Outcome) -> Option<Estimate> {
+        Some(self.weighted.as_ref()?[outcome as usize].estimate(self.trials()))
+    }
+
+    /// The share of runs that ended this way, with its exact binomial interval or, if it is by weight, its gamma one.
     pub fn share(&self, outcome: Outcome) -> Option<Estimate> {
+        if let Some(missed) = self.share_of_misses(outcome) {
+            return Some(if outcome == Outcome::Completed { missed.map(|share| 1.0 - share) } else { missed });
+        }
         let even = || Estimate::share(self.count(outcome), self.trials());
         (self.trials() > 0).then(|| self.uneven_shares.as_ref().map_or_else(even, |shares| shares[outcome as usize]))
     }
@@ -74,6 +90,7 @@ impl Statistics {
         let plain = |mean| Estimate { mean, ci95: None };
         match metric {
             Metric::SuccessRate => self.share(Outcome::Completed),
+            Metric::FailureRate if self.weighted.is_some() => self.share_of_misses(Outcome::Completed),
             Metric::FailureRate if self.uneven_shares.is_none() && self.trials() > 0 => {
                 Some(Estimate::share(self.trials() - self.count(Outcome::Completed), self.trials()))
             }
@@ -134,7 +151,7 @@ impl Serialize for Statistics {
         map.serialize_entry("trials", &self.trials())?;
         map.serialize_entry("outcomes", &ByOutcome(self.outcomes))?;
         map.serialize_entry("shares", &ByOutcome(Outcome::ALL.map(|outcome| self.share(outcome))))?;
-        for metric in Metric::OF_A_RUN.into_iter().chain([Metric::Gain]) {
+        for metric in Metric::OF_A_RUN.into_iter().chain([Metric::Gain, Metric::FailureRate]) {
             match self.histogram(metric) {
                 Some(histogram) => map.serialize_entry(metric.key(), &Spread::new(self.get(metric), histogram))?,
                 None => map.serialize_entry(metric.key(), &self.get(metric))?,

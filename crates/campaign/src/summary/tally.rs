@@ -10,7 +10,8 @@ use crate::block::{Block, Runs};
 use crate::campaign::{Campaign, Luck};
 use crate::metric::{Metric, Run};
 use crate::settings::Precision;
-use crate::stats::{Histogram, Moments};
+use crate::stats::{Histogram, Moments, Weights};
+use crate::twins::Miss;
 
 /// One of a point's worst runs.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -26,19 +27,27 @@ pub struct WorstRun {
     /// The crash that it met, where every crash is tried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub crash: Option<ScriptedCrash>,
+    /// Its weight, if it is the tilted run of its trial.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tilted_weight: Option<f64>,
 }
 
 impl WorstRun {
-    /// The worse run first: by outcome, then the longer, the dearer and the earlier trial.
+    /// The worse run first: by outcome, then the longer, the dearer and the earlier trial. Tilted runs stand
+    /// between the plain misses and the rest, the heaviest first: the worst of them are the least likely.
     pub fn order(&self, other: &Self) -> std::cmp::Ordering {
         let by_figures = other.end_s.total_cmp(&self.end_s).then(other.cost_usd.total_cmp(&self.cost_usd));
-        other.outcome.cmp(&self.outcome).then(by_figures).then(self.trial.cmp(&other.trial))
+        let rank = |run: &Self| run.tilted_weight.unwrap_or(if run.outcome == Outcome::Completed { -1.0 } else { 2.0 });
+        let by_kind = rank(other).total_cmp(&rank(self)).then(other.outcome.cmp(&self.outcome));
+        by_kind.then(by_figures).then(self.trial.cmp(&other.trial))
     }
 }
 
 #[derive(Debug)]
 pub(super) struct PointTally {
     outcomes: [u64; 4],
+    /// By outcome, with all misses in the place of `completed`.
+    weights: Option<Box<[Weights; 4]>>,
     moments: [Moments; Metric::OF_A_RUN.len()],
     makespans: Histogram,
     costs: Histogram,
@@ -48,9 +57,11 @@ pub(super) struct PointTally {
 }
 
 impl PointTally {
-    fn of(Runs { first, runs, crashes, yardsticks, plan_s, warnings }: Runs, worst: usize) -> Self {
+    fn of(Runs { first, runs, crashes, twins, yardsticks, plan_s, warnings }: Runs, worst: usize) -> Self {
         let values = |metric| runs.iter().filter_map(move |run| run.measure(metric, &yardsticks));
+        let weights = |outcome| twins.iter().map(|twins| twins.weight(outcome)).collect();
         let mut tally = Self {
+            weights: (!twins.is_empty()).then(|| Box::new(Outcome::ALL.map(weights))),
             outcomes: Outcome::ALL.map(|outcome| runs.iter().filter(|run| run.outcome == outcome).count() as u64),
             moments: Metric::OF_A_RUN.map(|metric| values(metric).collect()),
             makespans: values(Metric::Makespan).collect(),
@@ -61,7 +72,16 @@ impl PointTally {
         };
         for (index, &Run { outcome, end_s, cost_usd, .. }) in runs.iter().enumerate() {
             let crash = crashes.get(index).copied();
-            tally.offer(WorstRun { trial: first + index as u64, outcome, end_s, cost_usd, crash }, worst);
+            tally.offer(
+                WorstRun { trial: first + index as u64, outcome, end_s, cost_usd, crash, tilted_weight: None },
+                worst,
+            );
+        }
+        for (trial, twins) in (first..).zip(&twins) {
+            if let Some(Miss { outcome, end_s, cost_usd, weight }) = twins.tilted.filter(|_| twins.plain.is_none()) {
+                let tilted_weight = Some(weight);
+                tally.offer(WorstRun { trial, outcome, end_s, cost_usd, crash: None, tilted_weight }, worst);
+            }
         }
         tally
     }
@@ -77,6 +97,9 @@ impl PointTally {
     fn merge(&mut self, other: &Self, worst: usize) {
         self.outcomes.iter_mut().zip(other.outcomes).for_each(|(count, more)| *count += more);
         self.moments.iter_mut().zip(&other.moments).for_each(|(moments, more)| moments.merge(more));
+        if let Some((ours, theirs)) = self.weights.as_mut().zip(other.weights.as_ref()) {
+            ours.iter_mut().zip(theirs.iter()).for_each(|(weights, more)| weights.merge(more));
+        }
         self.makespans.merge(&other.makespans);
         self.costs.merge(&other.costs);
         other.worst.iter().for_each(|run| self.offer(*run, worst));
@@ -88,7 +111,8 @@ impl PointTally {
 
     fn means(&self) -> Statistics {
         let means = self.moments.each_ref().map(Moments::estimate);
-        Statistics { outcomes: self.outcomes, means, ..Statistics::default() }
+        let weighted = self.weights.as_ref().map(|weights| Box::new(weights.each_ref().map(Weights::share)));
+        Statistics { outcomes: self.outcomes, weighted, means, ..Statistics::default() }
     }
 
     pub(super) fn is_within(&self, precision: &Precision) -> bool {

@@ -1,6 +1,6 @@
 //! The charts that a campaign gets when its scenario names none.
 
-use squall_campaign::{Axis, Campaign, ChartKind, ChartSettings, Metric, Summary};
+use squall_campaign::{Axis, Campaign, ChartKind, ChartSettings, Direction, Metric, Summary};
 use squall_wms::Outcome;
 
 /// The most charts of one kind, and the most lines or groups of bars in one.
@@ -32,6 +32,10 @@ pub(super) fn usual_charts(campaign: &Campaign, summary: &Summary) -> Vec<ChartS
     for x in across.iter().copied().chain(bars).filter(|x| x.numbers().is_some() || x.values.len() <= 4 * FEW) {
         for y in [Metric::Makespan, second].into_iter().chain(has_failures.then_some(Metric::SuccessRate)) {
             charts.push(ChartSettings { x: Some(x.key.clone()), y: Some(y), per: keys(&per), ..Default::default() });
+        }
+        if campaign.settings().rare_failures {
+            let (x, y, log) = (Some(x.key.clone()), Some(Metric::FailureRate), Some(vec![Direction::Y]));
+            charts.push(ChartSettings { x, y, log, per: keys(&per), ..Default::default() });
         }
     }
     if summary.fronts.len() <= 2 * FEW && !summary.fronts.is_empty() {

@@ -77,6 +77,7 @@ impl Sheets<'_> {
         let (_, has_failures) = has_cost_and_failures(self.summary);
         let usual =
             [Makespan, Cost].into_iter().chain([SuccessRate, CostPerSuccess].into_iter().filter(|_| has_failures));
+        let usual = usual.chain(self.campaign.settings().rare_failures.then_some(FailureRate));
         let usual = usual.chain(is_random.then_some(MakespanP95)).chain([Slr, Speedup, Utilisation, LostWork]);
         let mut metrics = self.campaign.settings().metrics.clone().unwrap_or_else(|| usual.collect());
         metrics.retain(|&it| it == SuccessRate || rows.clone().any(|row| row.get(it).is_some_and(|it| it.mean != 0.0)));

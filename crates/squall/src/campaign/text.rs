@@ -24,6 +24,7 @@ pub fn describe(campaign: &Campaign, summary: &Summary, simulate: &[String]) -> 
     if is_random || has_cost_and_failures(summary).1 {
         sections.push(view.outcomes());
     }
+    sections.extend(campaign.settings().rare_failures.then(|| view.rare_failures()));
     sections.extend(is_random.then(|| view.percentiles()));
     sections.extend(paired(campaign, summary));
     sections.extend(pairwise(campaign, summary));
@@ -56,6 +57,9 @@ fn headline(campaign: &Campaign, summary: &Summary) -> String {
     let mut text = format!("{}, {}", count(summary.points.len() as u64, "point"), count(runs, "run"));
     if campaign.luck() == Luck::EveryCrash {
         text += ": one for each crash of each leased host";
+    }
+    if campaign.settings().rare_failures {
+        text += ", and as many tilted ones that count only towards rates";
     }
     let broken = summary.points.iter().filter(|point| point.error.is_some()).count();
     if broken > 0 {
@@ -135,8 +139,8 @@ impl View<'_> {
     }
 
     fn outcomes(&self) -> String {
-        // Crashes that are all tried are not a sample.
-        let is_sample = self.campaign.luck() == Luck::Trials;
+        // Crashes that are all tried are not a sample, and rates by weight have a table of their own.
+        let is_sample = self.campaign.luck() == Luck::Trials && !self.campaign.settings().rare_failures;
         let headings = ["runs"].into_iter().chain(Outcome::ALL.map(Outcome::name));
         let headings = headings.chain(is_sample.then_some("success rate (95% interval)")).map(String::from).collect();
         let table = self.table(headings, |Group { statistics, .. }| {
@@ -148,6 +152,20 @@ impl View<'_> {
             counts.map(thousands).chain(rate).collect()
         });
         format!("Outcomes\n{table}")
+    }
+
+    fn rare_failures(&self) -> String {
+        let misses = || Outcome::ALL.into_iter().filter(|&outcome| outcome != Outcome::Completed);
+        let headings = misses().map(Outcome::name).chain(["any (95% interval)"]).map(String::from).collect();
+        let shown = |chance: f64| if chance == 0.0 { "0".into() } else { format!("{chance:.2e}") };
+        let table = self.table(headings, |Group { statistics, .. }| {
+            let any = statistics.get(Metric::FailureRate).map(|Estimate { mean, ci95 }| {
+                let [low, high] = ci95.unwrap_or([mean; 2]).map(shown);
+                format!("{} ({low} to {high})", shown(mean))
+            });
+            misses().filter_map(|outcome| Some(shown(statistics.share(outcome)?.mean))).chain(any).collect()
+        });
+        format!("Probability of a miss, from plain and tilted runs by weight\n{table}")
     }
 
     fn percentiles(&self) -> String {
@@ -263,6 +281,7 @@ pub(super) fn worst_runs<'a>(
         let costs = [Metric::Makespan, Metric::Cost].map(|metric| point.statistics.histogram(metric)?.range());
         costs.iter().flatten().any(|[least, most]| least < most)
             || point.statistics.count(Outcome::Completed) < point.statistics.trials()
+            || point.worst.iter().any(|run| run.tilted_weight.is_some())
     };
     let points = summary.points.iter().filter(|point| varies(point) || campaign.luck() == Luck::EveryCrash);
     let mut runs: Vec<(usize, &Point, &WorstRun)> =

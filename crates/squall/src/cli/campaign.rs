@@ -26,6 +26,9 @@ pub(super) struct Args {
     /// In place of trials, crash each host in each interval between the events of the fault-free run
     #[arg(long, conflicts_with = "trials")]
     every_crash: bool,
+    /// Estimate failure rates too small for plain trials, by giving each a second run with attacks aimed at one task
+    #[arg(long, conflicts_with = "every_crash")]
+    rare_failures: bool,
     /// Group the means by these axes of the sweep
     #[arg(long, value_name = "AXIS,...", value_delimiter = ',')]
     group_by: Vec<String>,
@@ -98,6 +101,9 @@ impl Args {
         }
         if !self.group_by.is_empty() {
             document.set("campaign.group_by", self.group_by.iter().map(|key| key.trim()).collect::<Vec<_>>())?;
+        }
+        if self.rare_failures {
+            document.set("campaign.rare_failures", true)?;
         }
         let luck = if self.every_crash { Luck::EveryCrash } else { Luck::Trials };
         let campaign = Campaign::new(document, resolver.registry().clone(), luck)?;

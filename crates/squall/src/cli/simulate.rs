@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use serde::Serialize;
+use squall_failure::Twin;
 use squall_files::{AtomicFile, InputError, OutputError};
 use squall_kernel::Duration;
-use squall_scenario::{Prepared, Resolver, RunOptions};
+use squall_scenario::{Prepared, Resolver, RunOptions, ScenarioError};
 use squall_wms::RunResult;
 
 use super::recorder::{RecordArgs, Recorder};
@@ -20,6 +21,9 @@ pub(super) struct Args {
     /// Meet the faults of this trial of a campaign
     #[arg(long, value_name = "N", default_value_t = 0)]
     trial: u64,
+    /// Run the trial's tilted twin, as a campaign does for rare failures
+    #[arg(long)]
+    tilted: bool,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -69,15 +73,20 @@ pub(super) fn run(args: &Args, resolver: &Resolver) -> Result<(), Failure> {
 
     let mut recorder = Recorder::create(&args.records, &args.scenario.path, prepared.scenario(), args.trial)?;
     let is_recording = recorder.wants_records();
-    let options = RunOptions { sink: is_recording.then_some(&mut recorder), ..RunOptions::trial(args.trial) };
-    let (result, mut simulate_s) = timed(|| prepared.run_with(options))?;
+    let (result, mut simulate_s) = timed(|| simulate(args, &prepared, is_recording.then_some(&mut recorder)))?;
     if args.timings && is_recording {
-        (_, simulate_s) = timed(|| prepared.run(args.trial))?;
+        (_, simulate_s) = timed(|| simulate(args, &prepared, None))?;
     }
     let log = recorder.finish(&prepared)?;
     plan_file.map(AtomicFile::commit).transpose()?;
     print(args, &prepared, &result, args.timings.then_some(Timings { load_s, plan_s, simulate_s }))?;
     Ok(log.map_or(Ok(()), |log| log.show(args.json))?)
+}
+
+fn simulate(args: &Args, prepared: &Prepared, recorder: Option<&mut Recorder<'_>>) -> Result<RunResult, ScenarioError> {
+    let mut tilted = args.tilted.then(|| prepared.twin_faults(args.trial, Twin::Tilted)).transpose()?;
+    let (faults, sink) = (tilted.as_mut().map(|luck| luck as _), recorder.map(|recorder| recorder as _));
+    prepared.run_with(RunOptions { faults, sink, ..RunOptions::trial(args.trial) })
 }
 
 fn timed<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<(T, f64), E> {

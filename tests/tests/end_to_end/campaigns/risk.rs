@@ -1,5 +1,8 @@
 //! Trials with faults, against closed forms and against plain simulations.
 
+mod adaptive;
+mod rare;
+
 use serde_json::{Value, json};
 use squall::Outcome;
 use squall::campaign::{Luck, Metric, Point};

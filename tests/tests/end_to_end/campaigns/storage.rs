@@ -42,7 +42,7 @@ fn results(sandbox: &Sandbox, folder: &str) -> Vec<String> {
 
 #[test]
 fn threads_and_shards_change_no_byte() {
-    for mode in ["--trials=125", "--every-crash"] {
+    for mode in ["--trials=125", "--every-crash", "--rare-failures"] {
         let sandbox = sandbox();
         let run = |args: &str| squall(&sandbox, &format!("{mode} {args}"));
         run("--threads 1 --out one").success();

@@ -1,0 +1,65 @@
+//! The tilted run of a trial, and the weights that rare failures are estimated from.
+
+use std::sync::atomic::AtomicBool;
+
+use serde::{Deserialize, Serialize};
+use squall_failure::{Crashes, FaultModel, Twin};
+use squall_kernel::Frequency;
+use squall_scenario::{Prepared, RunOptions, ScenarioError};
+use squall_wms::Outcome;
+
+use crate::metric::Run;
+
+/// A run that did not end `completed`, with its weight.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Miss {
+    pub(crate) outcome: Outcome,
+    pub(crate) end_s: f64,
+    pub(crate) cost_usd: f64,
+    pub(crate) weight: f64,
+}
+
+/// The misses among the two runs of a trial.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Twins {
+    pub(crate) plain: Option<Miss>,
+    pub(crate) tilted: Option<Miss>,
+}
+
+impl Twins {
+    /// Runs a trial's tilted twin. Its plain run is run again only if it is a miss, and so needs a weight.
+    pub(crate) fn run(
+        prepared: &Prepared,
+        trial: u64,
+        plain: &Run,
+        interrupt: Option<&AtomicBool>,
+    ) -> Result<Self, ScenarioError> {
+        let miss = |twin| -> Result<_, ScenarioError> {
+            let mut luck = prepared.twin_faults(trial, twin)?;
+            let run =
+                prepared.run_with(RunOptions { faults: Some(&mut luck), interrupt, ..RunOptions::trial(trial) })?;
+            let (outcome, end_s, cost_usd) = (run.outcome, run.makespan.seconds(), run.cost.amount());
+            Ok((outcome != Outcome::Completed).then(|| Miss { outcome, end_s, cost_usd, weight: luck.weight() }))
+        };
+        let plain = if plain.outcome == Outcome::Completed { None } else { miss(Twin::Plain)? };
+        Ok(Self { plain, tilted: miss(Twin::Tilted)? })
+    }
+
+    /// The weight of the misses that ended this way; for `completed`, of all misses.
+    pub(crate) fn weight(&self, outcome: Outcome) -> f64 {
+        let counts = |miss: &&Miss| outcome == Outcome::Completed || miss.outcome == outcome;
+        self.plain.iter().chain(&self.tilted).filter(counts).fold(0.0, |sum, miss| sum + miss.weight)
+    }
+}
+
+/// What tilting attacks cannot do under these faults, if anything.
+pub(crate) fn blind_spot(model: &FaultModel) -> Option<&'static str> {
+    let has_process = matches!(model.crashes, Some(Crashes::Mtbf { .. })) || model.preemptions.is_some();
+    if model.attack_rate == Frequency::ZERO {
+        Some("`rare_failures` tilts attacks, so it gains nothing where there are none")
+    } else if has_process || model.noise.is_some() {
+        Some("`rare_failures` tilts only attacks, so its intervals leave out rarer causes than the plain trials meet")
+    } else {
+        None
+    }
+}
