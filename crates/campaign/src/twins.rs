@@ -54,11 +54,13 @@ impl Twins {
 
 /// What tilting attacks cannot do under these faults, if anything.
 pub(crate) fn blind_spot(model: &FaultModel) -> Option<&'static str> {
-    let has_process = matches!(model.crashes, Some(Crashes::Mtbf { .. })) || model.preemptions.is_some();
+    let crashes = model.crashes.clone().filter(|crashes| matches!(crashes, Crashes::Mtbf { .. }));
     if model.attack_rate == Frequency::ZERO {
         Some("`rare_failures` tilts attacks, so it gains nothing where there are none")
-    } else if has_process || model.noise.is_some() {
-        Some("`rare_failures` tilts only attacks, so its intervals leave out rarer causes than the plain trials meet")
+    } else if !(FaultModel { attack_rate: Frequency::ZERO, crashes, ..*model }).is_fault_free() {
+        Some(
+            "`rare_failures` tilts only attacks, so its intervals miss other causes that are too rare for plain trials",
+        )
     } else {
         None
     }

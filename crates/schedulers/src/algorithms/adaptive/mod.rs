@@ -23,6 +23,9 @@ use crate::registry::{About, Factory, Registry, Traits};
 
 /// The share of FTS's cost within which a run without faults may have spare replicas. The rest is left for recovery.
 const SPARE_BUDGET: f64 = 0.85;
+/// Spending slack puts more tasks at risk than FTS does, and fewer VMs share the crash. Spare copies make up for both.
+/// These are tried in turn: a spare for every replicated task, and then `epsilon` divided so that the riskiest get one.
+const SPARES: [(f64, bool); 3] = [(1.0, true), (30.0, false), (10.0, false)];
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -59,17 +62,19 @@ impl Registry {
 }
 
 fn prepare(problem: Problem<'_>, Options { epsilon, reserve }: Options) -> Result<Factory, ProblemError> {
-    let (Problem { workflow, setup, .. }, fts) = (problem, FtsVariant::Full { epsilon });
-    let budget = FtsForecast::new(problem, fts)?.cost * SPARE_BUDGET;
-    let lay_out =
-        |spare| Menu::new(problem, fts, spare).map(|menu| Arc::new((Timetable::new(problem, &menu, reserve), menu)));
+    let Problem { workflow, setup, .. } = problem;
+    let budget = FtsForecast::new(problem, FtsVariant::Full { epsilon })?.cost * SPARE_BUDGET;
+    let lay_out = |(tightening, spare): (f64, bool)| {
+        let menu = Menu::new(problem, FtsVariant::Full { epsilon: epsilon / tightening }, spare)?;
+        Ok(Arc::new((Timetable::new(problem, &menu, reserve), menu)))
+    };
     let is_in_budget = |prepared: &Arc<_>| {
         let scheduler = &mut Adaptive::new(Arc::clone(prepared));
         let result = squall_wms::run(Run::new(setup, workflow.table()), &mut Dag::new(workflow), scheduler);
         result.is_ok_and(|result| result.cost <= budget)
     };
-    // Spending slack puts more tasks at risk than FTS does, and fewer VMs share the crash. A spare makes up for both.
-    let with_spare = setup.rules.attacks.map(|_| lay_out(true)).transpose()?.filter(is_in_budget);
-    let prepared = with_spare.map_or_else(|| lay_out(false), Ok)?;
+    let wanted = SPARES.into_iter().filter(|_| setup.rules.attacks.is_some());
+    let afforded = wanted.map(lay_out).find(|prepared| prepared.as_ref().is_ok_and(is_in_budget));
+    let prepared = afforded.unwrap_or_else(|| lay_out((1.0, false)))?;
     Ok(Arc::new(move || Ok(Box::new(Adaptive::new(Arc::clone(&prepared))))))
 }
