@@ -69,7 +69,7 @@ pub(super) struct Candidate {
     pub misses: usize,
     /// It cannot run, repeats another candidate, or was not confirmed.
     pub is_out: bool,
-    /// Kept only where planning is slow.
+    /// Plans are large, so this is kept only until the next wave of runs, unless planning is slow.
     pub simulator: Option<Arc<Simulator>>,
 }
 

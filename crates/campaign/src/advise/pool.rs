@@ -104,13 +104,17 @@ impl<'a> Pool<'a> {
             let simulator = candidate.simulator.clone().map_or_else(plan, Ok)?;
             let [first, end] = [candidate.runs.len(), trials(candidate)].map(|it| FIRST_SEARCH_TRIAL + it as u64);
             let runs = simulator.run(first..end, interrupt)?;
-            let is_slow = self.space.polisher == Some(candidate.choice.scheduler);
-            Ok((simulator.calm, runs, is_slow.then_some(simulator)))
+            Ok((runs, simulator))
         };
         let results: Vec<Result<_, ScenarioError>> = places.par_iter().with_max_len(1).map(run).collect();
+        let polisher = self.space.polisher;
+        self.candidates
+            .iter_mut()
+            .filter(|it| Some(it.choice.scheduler) != polisher)
+            .for_each(|it| it.simulator = None);
         for (place, result) in places.into_iter().zip(results) {
             match result {
-                Ok((calm, runs, simulator)) => self.record(place, calm, runs, simulator),
+                Ok((runs, simulator)) => self.record(place, runs, simulator),
                 Err(error) => {
                     self.candidates[place].is_out = true;
                     self.first_error.get_or_insert(error);
@@ -120,11 +124,12 @@ impl<'a> Pool<'a> {
         self.spend(0)
     }
 
-    fn record(&mut self, place: usize, calm: Sample, runs: Vec<Sample>, simulator: Option<Arc<Simulator>>) {
+    fn record(&mut self, place: usize, runs: Vec<Sample>, simulator: Arc<Simulator>) {
         let candidate = &mut self.candidates[place];
-        let choice = candidate.choice;
+        let (choice, calm) = (candidate.choice, simulator.calm);
         let is_first = candidate.calm.replace(calm).is_none();
-        self.spent += runs.len() as u64 + if is_first && simulator.is_some() { POLISH_RUNS } else { 1 };
+        self.spent +=
+            runs.len() as u64 + if is_first && self.space.polisher == Some(choice.scheduler) { POLISH_RUNS } else { 1 };
         // Planners that agree on the makespan to the last bit have as good as the same plan.
         if is_first && choice.fleet.is_some() && self.space.schedulers[choice.scheduler].traits.plans_in_advance {
             candidate.is_out = !self.plans.insert((Choice { scheduler: 0, ..choice }, calm.makespan_s.to_bits()));
@@ -132,7 +137,7 @@ impl<'a> Pool<'a> {
         let has_failed = runs.iter().any(|run| !run.is_finished);
         candidate.misses += runs.iter().filter(|&&run| !self.goal.is_met_by(run)).count();
         candidate.runs.extend(runs);
-        candidate.simulator = simulator;
+        candidate.simulator = Some(simulator);
         if has_failed && self.space.may_add_retries {
             self.add([Choice { retries: Some(MORE_RETRIES), ..choice }]);
         }
