@@ -14,7 +14,7 @@ use crate::stats::least_share;
 
 const MOST_TRIES: usize = 8;
 /// After so many tries, only candidates that never missed the goal in the search are tried.
-const HOPEFUL_TRIES: usize = 3;
+const HOPEFUL_TRIES: usize = 4;
 /// The trials between two looks at whether a test is already lost.
 const BLOCKS: u64 = 16;
 
@@ -44,7 +44,7 @@ impl Examiner<'_> {
             let Some(place) = pool.settle(race, key)? else { break };
             let leader = &pool.candidates[place];
             let test = pool.effort.test(verdicts.len() + 1, leader.misses == 0 && !leader.choice.is_spot());
-            verdicts.push(self.examine(pool, place, test, test.allowed_misses)?);
+            verdicts.push(self.examine(pool, place, test, true)?);
             if verdicts.last().is_some_and(|verdict| verdict.is_confirmed) {
                 return Ok(verdicts);
             }
@@ -59,19 +59,19 @@ impl Examiner<'_> {
             test.trials = test.trials.min(closest.runs.len() as u64);
         }
         verdicts.retain(|verdict| verdict.choice != closest.choice);
-        verdicts.push(self.examine(pool, place, test, u64::MAX)?);
+        verdicts.push(self.examine(pool, place, test, false)?);
         Ok(verdicts)
     }
 
-    /// Runs a test, or as much of it as has at most `patience` misses.
-    fn examine(&self, pool: &mut Pool<'_>, place: usize, test: Test, patience: u64) -> Result<Verdict, CampaignError> {
+    /// Runs a test to its end or, if it may stop, until it is lost.
+    fn examine(&self, pool: &mut Pool<'_>, place: usize, test: Test, may_stop: bool) -> Result<Verdict, CampaignError> {
         let (choice, interrupt, goal) = (pool.candidates[place].choice, pool.control.interrupt, pool.goal);
         let scenario = self.scenario(pool, choice, test.trials);
         let simulator = Simulator::new(self.resolver.resolve(&Document::from_value(scenario.clone(), "")?)?, interrupt);
         pool.spend(0)?;
         let simulator = simulator.map_err(CampaignError::NoPointRan)?;
         let (mut runs, mut misses) = (Vec::new(), 0);
-        while (runs.len() as u64) < test.trials && misses <= patience {
+        while (runs.len() as u64) < test.trials && !(may_stop && test.is_lost(misses, runs.len() as u64)) {
             let trials = runs.len() as u64..test.trials.min(runs.len() as u64 + test.trials.div_ceil(BLOCKS));
             let block = simulator.run(trials.clone(), interrupt);
             pool.spend(trials.end - trials.start)?;
@@ -80,7 +80,8 @@ impl Examiner<'_> {
             runs.extend(block);
         }
         let success_at_least = least_share(runs.len() as u64 - misses, runs.len() as u64, test.tail);
-        Ok(Verdict { choice, scenario, runs, success_at_least, is_confirmed: success_at_least >= goal.confidence })
+        let is_confirmed = runs.len() as u64 == test.trials && success_at_least >= goal.confidence;
+        Ok(Verdict { choice, scenario, runs, success_at_least, is_confirmed })
     }
 
     fn scenario(&self, pool: &Pool<'_>, choice: Choice, trials: u64) -> Value {

@@ -31,6 +31,14 @@ pub(super) struct Test {
     pub tail: f64,
 }
 
+impl Test {
+    /// Whether it is not worth going on. Giving up early can only turn a choice down, so the bound still holds.
+    pub(super) fn is_lost(&self, misses: u64, trials: u64) -> bool {
+        let pace = (self.allowed_misses * trials) as f64 / self.trials as f64;
+        misses > self.allowed_misses || misses as f64 > pace + 1.5 * pace.sqrt() + 1.0
+    }
+}
+
 impl Effort {
     pub(super) fn new(request: &Request, workflow: &Workflow) -> Self {
         let size = (workflow.task_count() + workflow.edge_count() / 4).max(1) as f64;
@@ -50,10 +58,10 @@ impl Effort {
 
     /// The test for the candidate that is tried in this place, from 1. The tails of all places add up to
     /// [`FALSE_CONFIRMATION`], so trying many candidates does not flatter the one that passes.
-    /// One that looked safe in the search needs fewer trials.
+    /// One that looked safe in the search needs fewer trials, and later ones get fewer, to bound the work.
     pub(super) fn test(&self, place: usize, looks_safe: bool) -> Test {
         let tail = FALSE_CONFIRMATION / (place * (place + 1)) as f64;
-        let wanted = self.confirming_trials / if looks_safe { 4 } else { 1 };
+        let wanted = self.confirming_trials / if looks_safe { place.max(4) } else { place } as u64;
         let trials = wanted.max((tail.ln() / self.confidence.ln()).floor() as u64 + 1);
         let passes = |misses: &u64| least_share(trials - misses, trials, tail) >= self.confidence;
         let misses: Vec<_> = (0..=(trials as f64 * (1.0 - self.confidence)) as u64).collect();
@@ -76,7 +84,7 @@ mod tests {
         // 0.99^n falls below 0.05 / 2 at n = 368, and below 0.05 / 6 at n = 477.
         assert_eq!([1, 2].map(|place| effort.test(place, false).trials), [368, 477]);
         // At a miss rate of 1%, 1,000 trials have at most 3 misses with chance 0.0101, and at most 4 with 0.0287.
-        let longer = Effort { confirming_trials: 1000, ..effort };
-        assert_eq!([1, 2].map(|place| longer.test(place, false).allowed_misses), [3, 2]);
+        let longer = |place| Effort { confirming_trials: 1000 * place as u64, ..effort }.test(place, false);
+        assert_eq!([1, 2].map(|place| longer(place).allowed_misses), [3, 2]);
     }
 }
