@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use squall_failure::{Crashes, FaultModel, Twin};
 use squall_kernel::Frequency;
 use squall_scenario::{Prepared, RunOptions, ScenarioError};
-use squall_wms::Outcome;
+use squall_wms::{Outcome, RunResult};
 
 use crate::metric::Run;
 
@@ -35,11 +35,9 @@ impl Twins {
         interrupt: Option<&AtomicBool>,
     ) -> Result<Self, ScenarioError> {
         let miss = |twin| -> Result<_, ScenarioError> {
-            let mut luck = prepared.twin_faults(trial, twin)?;
-            let run =
-                prepared.run_with(RunOptions { faults: Some(&mut luck), interrupt, ..RunOptions::trial(trial) })?;
+            let (run, weight) = run_twin(prepared, trial, twin, interrupt)?;
             let (outcome, end_s, cost_usd) = (run.outcome, run.makespan.seconds(), run.cost.amount());
-            Ok((outcome != Outcome::Completed).then(|| Miss { outcome, end_s, cost_usd, weight: luck.weight() }))
+            Ok((outcome != Outcome::Completed).then_some(Miss { outcome, end_s, cost_usd, weight }))
         };
         let plain = if plain.outcome == Outcome::Completed { None } else { miss(Twin::Plain)? };
         Ok(Self { plain, tilted: miss(Twin::Tilted)? })
@@ -50,6 +48,18 @@ impl Twins {
         let counts = |miss: &&Miss| outcome == Outcome::Completed || miss.outcome == outcome;
         self.plain.iter().chain(&self.tilted).filter(counts).fold(0.0, |sum, miss| sum + miss.weight)
     }
+}
+
+/// One of a trial's two runs, with its weight.
+pub(crate) fn run_twin(
+    prepared: &Prepared,
+    trial: u64,
+    twin: Twin,
+    interrupt: Option<&AtomicBool>,
+) -> Result<(RunResult, f64), ScenarioError> {
+    let mut luck = prepared.twin_faults(trial, twin)?;
+    let run = prepared.run_with(RunOptions { faults: Some(&mut luck), interrupt, ..RunOptions::trial(trial) })?;
+    Ok((run, luck.weight()))
 }
 
 /// What tilting attacks cannot do under these faults, if anything.

@@ -62,7 +62,7 @@ fn money(dollars: f64) -> String {
 
 /// A share that the user typed, with no padding.
 fn typed_percent(share: f64) -> String {
-    format!("{}%", (share * 100.0) as f32)
+    format!("{}%", (share * 1e12).round() / 1e10)
 }
 
 fn goal(Advice { goal, workflow, tasks, search, .. }: &Advice) -> String {
@@ -114,7 +114,8 @@ fn choice(advice: &Advice) -> String {
     table.row(["  Cost", &summary(figures.cost_usd, figures.cost_quantile_usd, money)]);
     table.row(["  Makespan", &makespan.unwrap_or("no run finished".into())]);
     let bound = percent(advice.success_at_least);
-    table.row(["  Goal met", &format!("in {met} of {trials} fresh trials, so in at least {bound} of runs")]);
+    let reason = if advice.goal.is_rare() && met == trials { "and by importance sampling" } else { "so" };
+    table.row(["  Goal met", &format!("in {met} of {trials} fresh trials, {reason} in at least {bound} of runs")]);
     format!("{headline}\n{table}")
 }
 

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use rayon::prelude::*;
-use squall_failure::Questions;
+use squall_failure::{Questions, Twin};
 use squall_kernel::Time;
 use squall_scenario::{Prepared, RunOptions, Scenario, ScenarioError};
 use squall_wms::{Outcome, RunResult};
 
+use super::request::Goal;
 use super::space::Choice;
+use crate::stats::Weights;
+use crate::twins::run_twin;
 
 /// What advice needs of a run, or a bound on that.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,6 +57,23 @@ impl Simulator {
             self.prepared.run_with(RunOptions { interrupt, ..RunOptions::trial(trial) }).map(Sample::from)
         };
         trials.into_par_iter().map(run).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// The weight of the misses of each trial, given the plain runs from trial 0 on.
+    pub(super) fn weigh(
+        &self,
+        plain: &[Sample],
+        goal: Goal,
+        stop: Option<&AtomicBool>,
+    ) -> Result<Weights, ScenarioError> {
+        let of_trial = |(trial, &plain): (usize, &Sample)| {
+            let of_twin = |twin| -> Result<f64, ScenarioError> {
+                let (run, weight) = run_twin(&self.prepared, trial as u64, twin, stop)?;
+                Ok(if goal.is_met_by(run.into()) { 0.0 } else { weight })
+            };
+            Ok(of_twin(Twin::Tilted)? + if goal.is_met_by(plain) { 0.0 } else { of_twin(Twin::Plain)? })
+        };
+        plain.par_iter().enumerate().map(of_trial).collect::<Vec<_>>().into_iter().collect()
     }
 }
 

@@ -85,6 +85,9 @@ impl Pool<'_> {
         }
         let causes = [(late, "were late"), (over_budget, "cost too much"), (failed, "failed")];
         let causes: Vec<_> = causes.iter().filter(|it| it.0 > 0).map(|(runs, what)| format!("{runs} {what}")).collect();
+        if causes.is_empty() && self.goal.is_rare() {
+            return format!("the closest choice met it in {trials} plain trials, but tilted ones could not confirm it");
+        }
         let verdict = if closest.success.mean >= self.goal.confidence {
             "; that is too close to the goal to confirm, but more effort may do so"
         } else {

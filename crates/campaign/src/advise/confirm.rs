@@ -17,6 +17,8 @@ const MOST_TRIES: usize = 8;
 const HOPEFUL_TRIES: usize = 4;
 /// The trials between two looks at whether a test is already lost.
 const BLOCKS: u64 = 16;
+/// A smaller one would be lost in rounding, and read as certainty.
+const LEAST_RISK: f64 = 1e-12;
 
 /// A choice, after its fresh trials.
 pub(super) struct Verdict {
@@ -79,8 +81,16 @@ impl Examiner<'_> {
             misses += block.iter().filter(|&&run| !goal.is_met_by(run)).count() as u64;
             runs.extend(block);
         }
-        let success_at_least = least_share(runs.len() as u64 - misses, runs.len() as u64, test.tail);
-        let is_confirmed = runs.len() as u64 == test.trials && success_at_least >= goal.confidence;
+        let trials = runs.len() as u64;
+        let success_at_least = if goal.is_rare() && misses == 0 {
+            let weights = simulator.weigh(&runs, goal, interrupt);
+            pool.spend(trials)?;
+            let risk = weights.map_err(CampaignError::NoPointRan)?.share().at_most(trials, test.tail);
+            1.0 - risk.clamp(LEAST_RISK, 1.0)
+        } else {
+            least_share(trials - misses, trials, test.tail)
+        };
+        let is_confirmed = trials == test.trials && success_at_least >= goal.confidence;
         Ok(Verdict { choice, scenario, runs, success_at_least, is_confirmed })
     }
 
@@ -92,6 +102,7 @@ impl Examiner<'_> {
             value.inspect(|value| keys["failures"][key] = json!(value));
         }
         keys["trials"] = json!(trials);
+        keys["campaign"] = pool.goal.is_rare().then(|| json!({"rare_failures": true})).into();
         keys.as_object_mut().expect("a scenario is a map").retain(|_, value| !value.is_null());
         keys
     }

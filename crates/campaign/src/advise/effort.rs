@@ -3,12 +3,15 @@
 use squall_workflow::Workflow;
 
 use super::Request;
+use super::request::MOST_PLAIN_CONFIDENCE;
 use crate::stats::least_share;
 
 /// The search's runs, times the size of the workflow.
 const WORK: f64 = 20e6;
 /// The chance, over all confirmations together, that a choice which falls short is confirmed.
 const FALSE_CONFIRMATION: f64 = 0.05;
+/// Fewer seldom meet enough misses for a bound by weight to be trusted.
+const LEAST_TILTED_TRIALS: u64 = 2000;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Effort {
@@ -61,6 +64,9 @@ impl Effort {
     /// One that looked safe in the search needs fewer trials, and later ones get fewer, to bound the work.
     pub(super) fn test(&self, place: usize, looks_safe: bool) -> Test {
         let tail = FALSE_CONFIRMATION / (place * (place + 1)) as f64;
+        if self.confidence > MOST_PLAIN_CONFIDENCE {
+            return Test { trials: self.confirming_trials.max(LEAST_TILTED_TRIALS), allowed_misses: 0, tail };
+        }
         let wanted = self.confirming_trials / if looks_safe { place.max(4) } else { place } as u64;
         let trials = wanted.max((tail.ln() / self.confidence.ln()).floor() as u64 + 1);
         let passes = |misses: &u64| least_share(trials - misses, trials, tail) >= self.confidence;

@@ -71,8 +71,13 @@ impl std::fmt::Debug for Adviser<'_> {
 
 impl<'a> Adviser<'a> {
     /// Reads the scenario's files, and checks it and the request.
-    pub fn new(document: Document, request: &Request, resolver: &'a Resolver) -> Result<Self, CampaignError> {
+    pub fn new(mut document: Document, request: &Request, resolver: &'a Resolver) -> Result<Self, CampaignError> {
         request.check()?;
+        // The search never meets the rare runs that are out of retries, and so would never add any.
+        let has_retries = document.get("failures").is_some_and(|failures| !failures["retries"].is_null());
+        if request.confidence > request::MOST_PLAIN_CONFIDENCE && !has_retries {
+            document.set("failures.retries", pool::MORE_RETRIES)?;
+        }
         let premises = Premises::new(document, request, resolver)?;
         let workflow = premises.scenario.workload.dag().expect("only a DAG gets advice");
         let (effort, tasks) = (Effort::new(request, workflow), workflow.task_count());

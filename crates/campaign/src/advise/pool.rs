@@ -19,7 +19,7 @@ use crate::{CampaignError, Control, Progress};
 /// The search's trials start here. Those from 0 are kept fresh, for confirming.
 const FIRST_SEARCH_TRIAL: u64 = 1 << 30;
 /// A candidate whose runs fail is tried again with this many retries.
-const MORE_RETRIES: u32 = 10;
+pub(super) const MORE_RETRIES: u32 = 10;
 /// What a plan of the polisher costs, in runs.
 pub(super) const POLISH_RUNS: u64 = 500;
 

@@ -6,8 +6,11 @@ use squall_kernel::at_most;
 use squall_scenario::Scenario;
 
 use super::candidate::Sample;
+use crate::twins::blind_spot;
 
-const CONFIDENCES: std::ops::RangeInclusive<f64> = 0.5..=0.99999;
+const CONFIDENCES: std::ops::RangeInclusive<f64> = 0.5..=0.999_999_999;
+/// The highest confidence that plain trials confirm. Above it, attacks are tilted.
+pub(super) const MOST_PLAIN_CONFIDENCE: f64 = 0.99999;
 const EFFORTS: std::ops::RangeInclusive<f64> = 0.01..=1000.0;
 /// The strain of a run that never finishes.
 const HOPELESS: f64 = 1e6;
@@ -59,7 +62,7 @@ impl Request {
         match self.budget_usd {
             Some(budget) if !(budget > 0.0 && budget.is_finite()) => refuse("--budget", budget, "dollars above zero"),
             _ if !CONFIDENCES.contains(&self.confidence) => {
-                refuse("--confidence", self.confidence, "a share from 0.5 to 0.99999, such as 0.99")
+                refuse("--confidence", self.confidence, "a share from 0.5 to 0.999999999, such as 0.99")
             }
             _ if !EFFORTS.contains(&self.effort) => refuse("--effort", self.effort, "a factor from 0.01 to 1000"),
             _ if self.max_vms == Some(0) => refuse("--max-vms", 0.0, "at least 1"),
@@ -100,8 +103,21 @@ impl Goal {
             let message = "there is no goal\nhelp: give `--deadline 2h`, `--budget 5` in dollars, or both";
             return Err(InputError::new("advise", message));
         }
+        if request.confidence > MOST_PLAIN_CONFIDENCE && blind_spot(&scenario.faults).is_some() {
+            let message = format!(
+                "above {MOST_PLAIN_CONFIDENCE}, only risks from attacks can be measured\n\
+                 help: lower it, or write `failures` like \
+                 `{{attacks: 0.005/h, crashes: none, preemptions: 0/h, noise: {{normal: 0}}}}`"
+            );
+            return Err(InputError::new("--confidence", message));
+        }
         let aim = if request.budget_usd.is_some() && request.deadline.is_none() { Aim::Fastest } else { Aim::Cheapest };
         Ok(Self { deadline_s, budget_usd: request.budget_usd, confidence: request.confidence, aim })
+    }
+
+    /// Whether its confidence is too high for plain trials, and is confirmed by importance sampling.
+    pub fn is_rare(&self) -> bool {
+        self.confidence > MOST_PLAIN_CONFIDENCE
     }
 
     pub(super) fn is_late(&self, run: Sample) -> bool {

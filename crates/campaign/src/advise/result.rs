@@ -22,7 +22,7 @@ pub struct Advice {
     /// The choice, with its figures from fresh trials.
     pub choice: Offer,
     /// The exact binomial lower bound on the share of its runs that meet the goal. It allows for the earlier tries
-    /// in `not_confirmed`.
+    /// in `not_confirmed`. For a [rare](Goal::is_rare) goal, it is a bound by weight.
     pub success_at_least: f64,
     /// Why the goal is not met.
     pub shortfall: Option<String>,

@@ -179,3 +179,18 @@ fn the_flag_stops_a_search() {
     let result = try_advice(noisy("montage", 1), json!({"deadline": "3x"}), &control);
     assert!(matches!(result, Err(CampaignError::Interrupted)));
 }
+
+#[test]
+fn a_confidence_too_high_for_plain_trials_is_confirmed_by_weight() {
+    let mut keys = riskless_bag();
+    let request = |confidence| json!({"deadline": "99h", "confidence": confidence, "max_vms": 1, "effort": 0.01});
+    let refusal = try_advice(keys.clone(), request(0.999_999), &Control::default()).unwrap_err();
+    assert!(refusal.to_string().contains("only risks from attacks"), "{refusal}");
+
+    // With two retries, one of eight tasks is hit three times with chance 8e-9.
+    (keys["failures"]["attacks"], keys["failures"]["retries"]) = (json!("0.001/h"), json!(2));
+    let found = advice(keys.clone(), request(0.999_999_9));
+    assert!(found.meets_goal && (8e-9..1.1e-8).contains(&(1.0 - found.success_at_least)), "{found:?}");
+    let beyond = advice(keys, request(0.999_999_999));
+    assert!(!beyond.meets_goal && beyond.shortfall.unwrap().contains("tilted"));
+}

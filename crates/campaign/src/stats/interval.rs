@@ -4,9 +4,9 @@ use serde::Serialize;
 use statrs::distribution::{Binomial, ContinuousCDF, Discrete, StudentsT};
 
 /// The probability left out on each side.
-const TAIL: f64 = 0.025;
+pub(super) const TAIL: f64 = 0.025;
 /// The standard normal quantile that leaves out [`TAIL`].
-pub(super) const NORMAL: f64 = 1.959_963_984_540_054;
+const NORMAL: f64 = 1.959_963_984_540_054;
 
 /// A mean or a share, with its 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -21,7 +21,7 @@ impl Estimate {
     /// The share of `hits` in `trials`, which must not be zero, with Clopper and Pearson's exact interval.
     pub fn share(hits: u64, trials: u64) -> Self {
         let high = match hits {
-            0 => -(TAIL.ln() / trials as f64).exp_m1(),
+            0 => unseen_share(trials, TAIL),
             _ => 1.0 - least_share(trials - hits, trials, TAIL),
         };
         Self { mean: hits as f64 / trials as f64, ci95: Some([least_share(hits, trials, TAIL), high]) }
@@ -37,6 +37,11 @@ impl Estimate {
         let ends = self.ci95.map(|ends| ends.map(&function));
         Self { mean: function(self.mean), ci95: ends.map(|[a, b]| [a.min(b), a.max(b)]) }
     }
+}
+
+/// The share at which no hit comes up with probability `tail`.
+pub(super) fn unseen_share(trials: u64, tail: f64) -> f64 {
+    -(tail.ln() / trials as f64).exp_m1()
 }
 
 /// The share at which `hits` or more come up with probability `tail`.

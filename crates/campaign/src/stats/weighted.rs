@@ -1,6 +1,8 @@
 //! The probability of a rare event, from weighted trials.
 
-use super::interval::{Estimate, NORMAL};
+use statrs::distribution::{ContinuousCDF, Normal};
+
+use super::interval::{Estimate, TAIL, unseen_share};
 use super::moments::Moments;
 
 /// Fewer hits than this, counted by weight, may all be of a kind that is easier to sample than the likeliest one.
@@ -55,25 +57,28 @@ impl WeightedShare {
         })
     }
 
-    /// Its 95% interval is a gamma one, after Fay and Feuer (1997): a sum of few weights is skewed, so the upper end
-    /// allows for one more of the heaviest. With few hits, it is no lower than after `trials` plain ones with none.
+    /// Its 95% interval is a gamma one, after Fay and Feuer (1997), as a sum of few weights is skewed.
     pub(crate) fn estimate(self, trials: u64) -> Estimate {
         let Self { mean, error, step } = self;
+        let low = if mean > 0.0 { gamma_quantile(mean, error.max(step), TAIL) } else { 0.0 };
+        Estimate { mean, ci95: Some([low, self.at_most(trials, TAIL)]) }.map(|share| share.clamp(0.0, 1.0))
+    }
+
+    /// A bound that is wrong with chance `tail`. It allows for one more of the heaviest weight. With few hits, it is
+    /// no lower than after `trials` plain ones with none.
+    pub(crate) fn at_most(self, trials: u64, tail: f64) -> f64 {
+        let (Self { mean, error, step }, unseen) = (self, unseen_share(trials, tail));
         if mean == 0.0 {
-            return Estimate::share(0, trials);
+            return unseen;
         }
-        let low = gamma_quantile(mean, error.max(step), -NORMAL);
-        let mut high = gamma_quantile(mean + step, error.hypot(step), NORMAL);
-        if (mean / error.max(step)).powi(2) < TRUSTED_HITS {
-            high = Estimate::share(0, trials).ci95.map_or(high, |[_, unseen]| high.max(unseen));
-        }
-        Estimate { mean, ci95: Some([low, high]) }.map(|share| share.clamp(0.0, 1.0))
+        let bound = gamma_quantile(mean + step, error.hypot(step), 1.0 - tail);
+        if (mean / error.max(step)).powi(2) < TRUSTED_HITS { bound.max(unseen) } else { bound }
     }
 }
 
 /// Wilson and Hilferty's form: the cube root of a gamma variable is nearly normal.
-fn gamma_quantile(mean: f64, deviation: f64, normal: f64) -> f64 {
-    let spread = deviation / mean / 3.0;
+fn gamma_quantile(mean: f64, deviation: f64, share: f64) -> f64 {
+    let (spread, normal) = (deviation / mean / 3.0, Normal::standard().inverse_cdf(share));
     mean * (1.0 - spread * spread + normal * spread).powi(3)
 }
 
