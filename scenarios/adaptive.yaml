@@ -4,7 +4,7 @@ platform: aws-m4
 failures:
   attacks: {rate: 0.005/h}
   crashes: single
-trials: 100
+trials: 200
 sweep:
   workflow.generate: [montage, ligo, sipht, cybershake]
   deadline: [1x, 1.1x, 1.25x, 1.5x, 2x, 2.5x, 3.5x, 5x]

@@ -11,6 +11,10 @@ use squall_workflow::TaskId;
 use super::menu::{Menu, Offer};
 use super::pool::{Pool, give_back};
 use super::timetable::Timetable;
+use crate::toolkit::ranks::is_less;
+
+/// How much longer than the fastest type another of the same speed may take, when none keeps to the timetable.
+const NEARLY_AS_FAST: f64 = 0.1;
 
 #[derive(Clone, Debug, Default)]
 struct Progress {
@@ -70,7 +74,14 @@ impl Adaptive {
         let mut quotes = offers.map(|&offer| self.quote(task, offer, view));
         let fastest = quotes.next().expect("the largest type is never left out");
         let due = timetable.limits[task].due.max(fastest.end);
-        let in_time = quotes.filter(|quote| at_most(quote.end.seconds(), due.seconds()));
+        // A task that is behind does not pay for the fastest type's disks and network, unless the deadline needs them.
+        let is_behind = is_less(timetable.limits[task].due, fastest.end);
+        let speed = |quote: &Quote| view.platform().vm_type(quote.offer.vm_type).speed;
+        let last_end = timetable.limits[task].last_failure + menu.fastest(task).rent + view.rules().detection;
+        let near = fastest.end + fastest.offer.rent * NEARLY_AS_FAST;
+        let near = if at_most(fastest.end.seconds(), last_end.seconds()) { near.min(last_end) } else { near };
+        let limit = |quote: &Quote| if is_behind && speed(quote) == speed(&fastest) { near.max(due) } else { due };
+        let in_time = quotes.filter(|quote| at_most(quote.end.seconds(), limit(quote).seconds()));
         in_time.fold(fastest, |best, quote| if quote.cost < best.cost { quote } else { best })
     }
 
@@ -91,7 +102,14 @@ impl Adaptive {
     }
 
     fn disband(&mut self, task: TaskId, view: &View<'_>, decisions: &mut Decisions) {
-        self.tasks[task].crew.drain(..).for_each(|vm| self.pool.put(vm, view, decisions));
+        for vm in self.tasks[task].crew.drain(..) {
+            // If a reader ran here, one crash would take both it and its input, and so that input's whole lineage.
+            if view.tasks().outputs(task).iter().any(|&file| view.is_on(file, vm)) {
+                give_back(vm, view, decisions);
+            } else {
+                self.pool.put(vm, view, decisions);
+            }
+        }
     }
 }
 
