@@ -100,7 +100,9 @@ fn choice(advice: &Advice) -> String {
     let summary = |mean: Estimate, quantile: f64, show: fn(f64) -> String| {
         let interval = mean.ci95.map(|[low, high]| format!(" (95% interval {} to {})", show(low), show(high)));
         let share = typed_percent(advice.goal.confidence);
-        format!("mean {}{}; {share} within {}", show(mean.mean), interval.unwrap_or_default(), show(quantile))
+        // The trials of a rare goal are too few to show its quantile.
+        let high = (!advice.goal.is_rare()).then(|| format!("; {share} within {}", show(quantile)));
+        format!("mean {}{}{}", show(mean.mean), interval.unwrap_or_default(), high.unwrap_or_default())
     };
     let makespan = figures.makespan_s.zip(figures.makespan_quantile_s).map(|(mean, high)| summary(mean, high, time));
     let [met, trials] = [(figures.success.mean * figures.trials as f64).round() as u64, figures.trials].map(thousands);
