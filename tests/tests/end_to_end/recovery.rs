@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::json;
 use squall::failure::{Crash, Faults, Preemption};
 use squall::platform::{HostId, VmId};
 use squall::trace::{Checker, Record};
@@ -78,4 +79,19 @@ fn check_completes(prepared: &Prepared) {
     let options = RunOptions { faults: Some(&mut faults), sink: Some(&mut checker), ..RunOptions::default() };
     let result = prepared.run_with(options).unwrap_or_else(|error| panic!("{error}"));
     assert_ne!(result.outcome, Outcome::Failed, "{:?}", result.failure);
+}
+
+#[test]
+fn a_join_whose_inputs_never_all_survive_fails_in_the_end() {
+    // The 400 inputs take 400 s on the one core, and a VM lives that long once in e^20 leases.
+    let names: Vec<_> = (0..400).map(|part| format!("p{part}")).collect();
+    let parts = names.iter().map(|name| json!({"id": name, "runtime": 1, "outputs": {name: 1}}));
+    let tasks: Vec<_> = parts.chain([json!({"id": "join", "runtime": 1, "inputs": names})]).collect();
+    let scenario = json!({
+        "workflow": {"tasks": tasks},
+        "platform": {"vm_types": {"one": {"cores": 1}}},
+        "failures": {"crashes": {"mtbf": "20s"}, "retries": 1_000_000},
+    });
+    let why = squall_tests::prepare(scenario).run(0).unwrap().failure.unwrap();
+    assert!(why.contains("lost faster than they were made"), "{why}");
 }

@@ -15,6 +15,10 @@ use crate::scheduler::Event;
 /// A run fails after this many faults in a row with no progress, and as many more for each 1,000 VMs.
 /// Without a bound, VMs that never live long enough to finish anything would be replaced for ever.
 const FRUITLESS_FAULTS: usize = 100_000;
+/// It also fails once lost files have cost this many attempts with no progress, and a few more for each task.
+/// The inputs of a wide join can be lost faster than they are made, and then each fault costs thousands of attempts.
+const FRUITLESS_REMAKES: usize = 1_000_000;
+const FRUITLESS_REMAKES_PER_TASK: usize = 10;
 
 /// What went down together.
 #[derive(Debug)]
@@ -34,12 +38,13 @@ pub(super) struct Losses {
     /// Files that are lost, though nobody knows yet.
     pub(super) unnoticed_files: FxHashSet<FileId>,
     since_progress: usize,
+    pub(super) remakes_since_progress: usize,
 }
 
 impl Losses {
     #[inline]
     pub(super) fn note_progress(&mut self) {
-        self.since_progress = 0;
+        (self.since_progress, self.remakes_since_progress) = (0, 0);
     }
 }
 
@@ -111,6 +116,12 @@ impl Engine<'_> {
         self.losses.since_progress += 1;
         if self.losses.since_progress > FRUITLESS_FAULTS * (1 + self.fleet.seats.len() / 1000) {
             self.fail_run(format!("{} faults struck in a row while no task succeeded", self.losses.since_progress));
+        }
+        let remakes = self.losses.remakes_since_progress;
+        if remakes > FRUITLESS_REMAKES + FRUITLESS_REMAKES_PER_TASK * self.work.tasks.len() {
+            self.fail_run(format!(
+                "files were lost faster than they were made: {remakes} attempts in a row only made them again"
+            ));
         }
         if vms.is_empty() {
             return;

@@ -130,6 +130,7 @@ impl Engine<'_> {
         while let Some(file) = files.pop() {
             if let Some((task, winner)) = self.needs_remaking(file) {
                 self.work.tasks[task].remaking = true;
+                self.losses.remakes_since_progress += 1;
                 self.queue_like(winner, self.work.attempts[winner].seat, Origin::Remake);
                 files.extend(self.cx.tasks.inputs(task));
             }

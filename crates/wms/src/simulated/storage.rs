@@ -88,6 +88,8 @@ pub(super) struct Disk {
     needed: u32,
     /// Whether the engine waits to hear that `needed` is zero.
     watched: bool,
+    /// Whether its VM is gone.
+    wiped: bool,
     /// The transfers that it sends or receives.
     pub(super) transfers: u32,
 }
@@ -296,17 +298,36 @@ impl Storage {
         if self.files[file].source != Some(gone) {
             return false;
         }
-        let other = self.copies_of(file).find(|&copy| self.copies[copy].state == CopyState::Live);
+        let other = self.first_live_copy(file);
         self.set_source(file, other);
         self.any_file_was_lost |= !self.files[file].exists();
         !self.files[file].exists()
+    }
+
+    /// Unlinks the copies on wiped disks that it passes, so that a file which is lost again and again costs the same
+    /// each time. A short list is left whole, as no index stands in for it.
+    fn first_live_copy(&mut self, file: FileId) -> Option<CopyId> {
+        let is_indexed = self.files[file].copy_count == MANY_COPIES;
+        let mut copy = self.files[file].first_copy?;
+        while self.copies[copy].state != CopyState::Live {
+            let next = self.copies[copy].next_of_file?;
+            if is_indexed && self.disks[self.copies[next].vm].wiped {
+                self.copies[copy].next_of_file = self.copies[next].next_of_file;
+            } else {
+                copy = next;
+            }
+        }
+        Some(copy)
     }
 
     /// Empties the disks of VMs that are gone, and returns the files that went with them.
     pub(super) fn wipe(&mut self, cx: &mut Context<'_>, vms: &[VmId]) -> Vec<FileId> {
         let on_disk = |disk: &Disk| std::iter::successors(disk.newest_copy, |&copy| self.copies[copy].next_on_disk);
         let mut gone: Vec<_> = vms.iter().filter_map(|&vm| self.disks.get(vm)).flat_map(on_disk).collect();
-        gone.iter().for_each(|&copy| self.settle(cx, copy, CopyState::Absent));
+        for &copy in &gone {
+            self.settle(cx, copy, CopyState::Absent);
+            self.disks[self.copies[copy].vm].wiped = true;
+        }
         gone.retain(|&copy| self.replace_source(copy));
         gone.into_iter().map(|copy| self.copies[copy].file).collect()
     }
