@@ -1,5 +1,7 @@
 //! Bad input exits 2 with the file, the place and the remedy.
 
+mod mutation;
+
 use squall_tests::Sandbox;
 
 const GOOD: &str = "workflow: {tasks: [{id: a, runtime: 1s}]}\n";
