@@ -45,6 +45,7 @@ impl InputError {
             io::ErrorKind::PermissionDenied => "give yourself permission to read it",
             io::ErrorKind::IsADirectory => "name a file, not a folder",
             io::ErrorKind::FileTooLarge => "split it into smaller files",
+            io::ErrorKind::OutOfMemory => "allow more memory, or use a smaller file",
             _ => "check that the file is whole and undamaged",
         };
         Self::new(path, format_args!("cannot read the file: {cause}\nhelp: {help}"))
@@ -105,11 +106,19 @@ fn clip(text: &str, longest: usize) -> Cow<'_, str> {
     text.char_indices().nth(longest).map_or(text.into(), |(end, _)| format!("{}...", &text[..end]).into())
 }
 
+/// Keeps both ends, since the cause may follow a long quotation.
+fn clip_middle(text: &str, longest: usize) -> Cow<'_, str> {
+    match (text.char_indices().nth(longest / 2), text.char_indices().nth_back(longest / 2 - 1)) {
+        (Some((head, _)), Some((tail, _))) if head < tail => format!("{}...{}", &text[..head], &text[tail..]).into(),
+        _ => text.into(),
+    }
+}
+
 impl fmt::Display for InputError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (problem, help) = self.message.split_at(self.message.find("\nhelp:").unwrap_or(self.message.len()));
         let shown = |text: &str| {
-            text.split('\n').map(|line| printable(&clip(line, LONGEST_MESSAGE)).into_owned()).collect::<Vec<_>>()
+            text.split('\n').map(|line| printable(&clip_middle(line, LONGEST_MESSAGE)).into_owned()).collect::<Vec<_>>()
         };
         write!(f, "{}\n --> {}", shown(problem).join("\n"), printable(&self.path.to_string_lossy()))?;
         for number in [self.line(), self.column()].into_iter().flatten() {

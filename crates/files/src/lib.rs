@@ -8,6 +8,7 @@ mod error;
 mod locate;
 mod source;
 mod text;
+mod unique;
 mod yaml;
 
 pub use atomic::{AtomicFile, OutputError, remove_unfinished_files, write_atomically};

@@ -65,6 +65,9 @@ impl Source {
         let message = match error.original_error() {
             Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => too_deep(),
             _ if problem.contains(RECURSION_LIMIT) => too_deep(),
+            _ if self.text.trim().is_empty() => {
+                "the file is empty\nhelp: check that it is the right one, and whole".into()
+            }
             Error::ExternalMessage { .. } => {
                 format!(
                     "this is not valid YAML: {problem}\nhelp: check the indentation, brackets and quotes up to here"
@@ -202,6 +205,13 @@ mod tests {
             assert_eq!((error.line(), error.column()), (Some(line), Some(column)), "{error}");
             assert!(error.message().contains(words), "{error}");
         }
+    }
+
+    #[test]
+    fn the_cause_is_named_for_no_text_and_for_too_much() {
+        assert!(parse::<Machine>(" \n").unwrap_err().message().starts_with("the file is empty"));
+        let shown = InputError::new("a", format!("`{}` is too long", "é".repeat(5000))).to_string();
+        assert!(shown.contains("é...é") && shown.contains("` is too long") && shown.len() < 2100, "{shown}");
     }
 
     #[test]

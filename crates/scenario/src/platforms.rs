@@ -9,7 +9,7 @@ use squall_files::{InputError, Source};
 use squall_platform::{Platform, VmType};
 
 use crate::cache::Cache;
-use crate::document::{Document, read_tree};
+use crate::document::Document;
 use crate::spec::{FLEET_BY_CORES, Form, PlatformSpec, VmTypeSpec, existing, typed, unknown_name, without_nulls};
 use crate::type_table;
 
@@ -150,13 +150,13 @@ impl Platforms {
             0 => self.bases.get_or_make(path.clone(), || load().map(Arc::new)).map(Arc::unwrap_or_clone),
             // Bases of bases skip the cache, where a loop of them would wait for itself.
             1..MAX_BASES => load(),
-            _ => Err(home.error_at(&["base"], "the platform is its own base\nhelp: break the loop of `base` keys")),
+            _ => Err(home.error_at(&["base"], format_args!("the platform is its own base, or has {MAX_BASES} bases or more\nhelp: shorten the chain of `base` keys"),)),
         }
     }
 }
 
 fn parse<T: serde::de::DeserializeOwned>(source: &Source) -> Result<T, InputError> {
-    typed(read_tree(source)?).map_err(|refusal| source.error_at_key(&refusal.path, refusal.message))
+    typed(source.parse_unique::<Value>()?).map_err(|refusal| source.error_at_key(&refusal.path, refusal.message))
 }
 
 fn read_types(source: &Source) -> Result<IndexMap<String, VmTypeSpec>, InputError> {

@@ -2,7 +2,6 @@
 
 mod edit;
 mod files;
-mod tree;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -18,7 +17,6 @@ use squall_petri::Net;
 use squall_workflow::Format;
 
 use crate::spec::{Refusal, typed};
-pub(crate) use tree::read_tree;
 
 /// The unchecked keys of a scenario. It is cheap to clone, so a sweep changes a copy for each point.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,7 +59,7 @@ impl Document {
     pub fn from_source(source: Source) -> Result<Self, InputError> {
         let bare = Format::of(&source).is_some() || Net::is_in(&source);
         let name = source.path.file_name().unwrap_or_default().to_string_lossy();
-        let tree = if bare { json!({"workflow": name}) } else { read_tree(&source)? };
+        let tree = if bare { json!({"workflow": name}) } else { source.parse_unique()? };
         let folder = source.path.parent().unwrap_or(Path::new("")).into();
         Self::new(tree, source, folder, bare)
     }
@@ -98,7 +96,7 @@ impl Document {
         let (key, text) = setting.split_once('=').filter(|(_, text)| !text.trim().is_empty()).ok_or_else(|| {
             refuse("this setting has no value\nhelp: write it like `scheduler=heft`; the value `null` removes a key")
         })?;
-        let value = read_tree(&Source::from_text("", text)).map_err(|error| refuse(error.message()))?;
+        let value = Source::from_text("", text).parse_unique().map_err(|error| refuse(error.message()))?;
         self.edit(key.trim(), value, Origin::Setting(setting.into()))
     }
 

@@ -14,6 +14,8 @@ use crate::record::Record;
 
 /// Room for a task with ten million inputs.
 const MAX_LINE_BYTES: u64 = 256 << 20;
+/// A small gzip file can hold billions of them.
+const MAX_BLANK_LINES: usize = 100_000;
 const NOT_A_TRACE: &str = "this is not a Squall trace\nhelp: record one with `squall simulate SCENARIO --trace FILE`";
 
 /// The records of a trace file, plain or gzipped. It ends after the first error.
@@ -145,7 +147,7 @@ struct Lines {
 impl Lines {
     /// Moves to the next line, if there is one.
     fn advance(&mut self) -> Result<bool, InputError> {
-        loop {
+        for _ in 0..=MAX_BLANK_LINES {
             self.bytes.clear();
             self.number += 1;
             match self.stream.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut self.bytes) {
@@ -161,6 +163,7 @@ impl Lines {
                 _ => return Ok(true),
             }
         }
+        Err(self.damaged(format_args!("it has more than {MAX_BLANK_LINES} blank lines in a row")))
     }
 
     fn is_cut(&self) -> bool {

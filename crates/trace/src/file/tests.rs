@@ -82,6 +82,7 @@ fn a_damaged_trace_names_its_line() {
         let error = read(text(3).replace(old, new)).unwrap_err();
         assert!(error.line() == Some(line) && error.message().contains(problem), "{error}");
     }
+    assert!(read(text(3) + &"\n".repeat(100_001)).unwrap_err().message().contains("blank lines in a row"));
     for other in ["", "{\"tasks\": []}\n", "<adag>\n"] {
         assert!(read(other).unwrap_err().message().contains("not a Squall trace"));
     }

@@ -149,8 +149,10 @@ fn add_task<const YAML: bool>(builder: &mut Builder, given: Task<'_, YAML>, plac
 
 fn add_runtimes(builder: &mut Builder, task: TaskName, given: &Amounts<'_, Duration>, at: Place) -> Result<(), Fault> {
     let first = builder.runtimes_by_type.len();
+    let mut defaults = 0;
     for (vm_type, runtime) in &given.0 {
         if &**vm_type == DEFAULT_RUNTIME_KEY {
+            defaults += 1;
             builder.drafts[task].runtime = Some(*runtime);
         } else {
             builder.runtimes_by_type.push((task, (builder.table.add_runtime_column(vm_type), *runtime)));
@@ -158,7 +160,7 @@ fn add_runtimes(builder: &mut Builder, task: TaskName, given: &Amounts<'_, Durat
     }
     let row = &mut builder.runtimes_by_type[first..];
     row.sort_unstable();
-    if row.windows(2).any(|pair| pair[0].1.0 == pair[1].1.0) {
+    if defaults > 1 || row.windows(2).any(|pair| pair[0].1.0 == pair[1].1.0) {
         return Err(at.fault_in(&["runtime"], "a VM type has two runtimes\nhelp: keep only one"));
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! Serde plumbing for reading long lists one item at a time, with borrowed text.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -141,7 +142,11 @@ impl<'de, R: Fields<'de>> Visitor<'de> for Object<'_, R> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        let mut seen = HashSet::new();
         while let Some(key) = map.next_key_seed(Key::<R>(PhantomData))? {
+            if !seen.insert(key.clone()) {
+                return Err(de::Error::custom(format_args!("duplicate key `{key}`")));
+            }
             self.0.field(&key, &mut map)?;
         }
         Ok(())

@@ -1,19 +1,22 @@
-//! Reading YAML or JSON as a tree.
+//! Refusing a key that a map has twice. The YAML parser sees to that, but JSON's lets the last one win.
 
 use std::collections::HashSet;
 use std::fmt;
 
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
-use squall_files::{InputError, Source};
 
-/// Reads a tree in which no map has a key twice. The YAML parser sees to that, but JSON's lets the last one win.
-pub(crate) fn read_tree(source: &Source) -> Result<Value, InputError> {
-    if source.is_json() {
-        source.parse::<UniqueKeys>()?;
+use crate::error::InputError;
+use crate::source::Source;
+
+impl Source {
+    /// Like [`parse`](Self::parse), for a type that holds maps, none of which may have a key twice.
+    pub fn parse_unique<'a, T: Deserialize<'a>>(&'a self) -> Result<T, InputError> {
+        if self.is_json() {
+            self.parse::<UniqueKeys>()?;
+        }
+        self.parse()
     }
-    source.parse()
 }
 
 struct UniqueKeys;
