@@ -11,7 +11,7 @@ use squall_platform::{Platform, VmType};
 use crate::cache::Cache;
 use crate::document::Document;
 use crate::spec::{FLEET_BY_CORES, Form, PlatformSpec, VmTypeSpec, existing, typed, unknown_name, without_nulls};
-use crate::type_table;
+use crate::type_table::{self, TypeFile};
 
 /// The platforms that need no file: each one's name and YAML.
 pub const BUILT_IN_PLATFORMS: &[(&str, &str)] = &[
@@ -36,6 +36,7 @@ pub fn platform_to_value(platform: &Platform) -> Value {
 pub(crate) struct LoadedPlatform {
     pub platform: Platform,
     pub files: Vec<PathBuf>,
+    pub warnings: Vec<String>,
 }
 
 /// Where the keys of a platform are written.
@@ -77,7 +78,7 @@ impl<'a> Home<'a> {
 #[derive(Debug)]
 pub(crate) struct Platforms {
     bases: Cache<PathBuf, Arc<LoadedPlatform>>,
-    type_files: Cache<PathBuf, Arc<IndexMap<String, VmTypeSpec>>>,
+    type_files: Cache<PathBuf, Arc<TypeFile>>,
 }
 
 impl Platforms {
@@ -85,7 +86,7 @@ impl Platforms {
         const MAX_TYPES_KEPT: usize = 1_000_000;
         Self {
             bases: Cache::new(MAX_TYPES_KEPT, |loaded| loaded.platform.vm_types.len()),
-            type_files: Cache::new(MAX_TYPES_KEPT, |types| types.len()),
+            type_files: Cache::new(MAX_TYPES_KEPT, |file| file.types.len()),
         }
     }
 
@@ -104,27 +105,29 @@ impl Platforms {
     }
 
     fn build(&self, start: Platform, spec: &PlatformSpec, home: Home<'_>) -> Result<LoadedPlatform, InputError> {
-        let LoadedPlatform { platform, mut files } = match spec.base.as_deref().or(spec.classic.map(|_| "classic")) {
-            Some(base) => self.base(base, home)?,
-            None => LoadedPlatform { platform: start, files: Vec::new() },
-        };
+        let LoadedPlatform { platform, mut files, mut warnings } =
+            match spec.base.as_deref().or(spec.classic.map(|_| "classic")) {
+                Some(base) => self.base(base, home)?,
+                None => LoadedPlatform { platform: start, files: Vec::new(), warnings: Vec::new() },
+            };
         let mut platform = spec.apply_settings(platform);
         let mut types = std::mem::take(&mut platform.vm_types).into_vec();
         if let Some(count) = spec.classic {
             types = (0..count.0).map(|number| VmType { name: format!("p{number}"), ..types[0].clone() }).collect();
         }
         let given = spec.vm_types.clone().map(Form::into_long).unwrap_or_default();
-        let mut from_file = Arc::default();
+        let mut from_file = Arc::<TypeFile>::default();
         if let Some(file) = given.file {
             let path = home.locate(&["vm_types", "file"], file);
             let read = || read_types(&*home.read(&["vm_types", "file"], &path)?).map(Arc::new);
             from_file = self.type_files.get_or_make(path.clone(), read)?;
             files.push(path);
+            warnings.extend(from_file.warning.clone());
         }
-        let types = merge_types(types, spec.every_type.as_ref(), from_file.iter().chain(&given.named));
+        let types = merge_types(types, spec.every_type.as_ref(), from_file.types.iter().chain(&given.named));
         check_types(&types, home)?;
         platform.vm_types = types.into();
-        Ok(LoadedPlatform { platform, files })
+        Ok(LoadedPlatform { platform, files, warnings })
     }
 
     fn base(&self, name: &str, home: Home<'_>) -> Result<LoadedPlatform, InputError> {
@@ -159,10 +162,10 @@ fn parse<T: serde::de::DeserializeOwned>(source: &Source) -> Result<T, InputErro
     typed(source.parse_unique::<Value>()?).map_err(|refusal| source.error_at_key(&refusal.path, refusal.message))
 }
 
-fn read_types(source: &Source) -> Result<IndexMap<String, VmTypeSpec>, InputError> {
+fn read_types(source: &Source) -> Result<TypeFile, InputError> {
     let name = source.path.to_string_lossy().to_lowercase();
     let is_table = [".csv", ".tsv"].iter().any(|extension| name.trim_end_matches(".gz").ends_with(extension));
-    if is_table { type_table::read(source) } else { parse(source) }
+    if is_table { type_table::read(source) } else { Ok(TypeFile { types: parse(source)?, warning: None }) }
 }
 
 /// Adds and changes types. One that is never given cores has none.

@@ -58,6 +58,7 @@ struct Checked {
     entries: Vec<Entry>,
     setup: Setup,
     platform_files: Vec<PathBuf>,
+    warnings: Vec<String>,
     fleet: Option<FleetSpec>,
     scheduler: SchedulerChoice,
     faults: FaultModel,
@@ -145,9 +146,9 @@ impl Resolver {
     }
 
     pub(crate) fn resolve_as(&self, document: &Document, is_real: bool) -> Result<Scenario, InputError> {
-        let Checked { spec, entries, setup, platform_files, fleet, mut scheduler, faults } = self.checked(document)?;
+        let Checked { spec, entries, setup, platform_files, mut warnings, fleet, mut scheduler, faults } =
+            self.checked(document)?;
         let seed = spec.seed.unwrap_or(DEFAULT_SEED);
-        let mut warnings = Vec::new();
         let workload = self.workflows.load_all(&entries, &setup.platform, seed, &mut warnings)?;
         if workload.dag().is_none() && scheduler.traits.needs_dag {
             if spec.scheduler.is_some() {
@@ -200,7 +201,7 @@ impl Resolver {
         let refuse = |refusal| document.refuse(refusal);
         let spec: ScenarioSpec = document.parse_all()?;
         let entries = Entry::all(document)?;
-        let LoadedPlatform { platform, files: platform_files } = self.load_platform(&spec, document)?;
+        let LoadedPlatform { platform, files: platform_files, warnings } = self.load_platform(&spec, document)?;
         let scheduler = self.scheduler(document)?;
         check_scheduler(&scheduler, &spec, &platform).map_err(refuse)?;
 
@@ -218,7 +219,7 @@ impl Resolver {
             rules.deadline = Some(time);
         }
         let setup = Setup { platform, fleet: machines.unwrap_or_default(), rules };
-        Ok(Checked { spec, entries, setup, platform_files, fleet, scheduler, faults })
+        Ok(Checked { spec, entries, setup, platform_files, warnings, fleet, scheduler, faults })
     }
 }
 

@@ -3,9 +3,9 @@
 use csv::{ReaderBuilder, StringRecord, Trim};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
-use squall_files::{InputError, Source};
+use squall_files::{InputError, Source, did_you_mean};
 
-use crate::spec::{Refusal, VM_TYPE_KEYS, VmTypeSpec, typed, unknown_name};
+use crate::spec::{Refusal, VM_TYPE_KEYS, VmTypeSpec, typed};
 
 const NAME: &str = "name";
 /// The columns for keys inside `nic`, `ebs` and `nvme`.
@@ -13,11 +13,28 @@ const PART_COLUMNS: [&str; 7] = ["nic_up", "nic_down", "ebs_read", "ebs_write", 
 
 /// Columns that are for people. So is any whose name starts with `#`.
 const REMARK_COLUMNS: [&str; 6] = ["note", "notes", "comment", "comments", "description", "source"];
+/// What price lists call the keys.
+const OTHER_WORDS: [(&str, &str); 6] = [
+    ("spot", "spot_price"),
+    ("price", "price"),
+    ("cost", "price"),
+    ("vcpu", "cores"),
+    ("mem", "memory"),
+    ("network", "nic"),
+];
 /// What a spreadsheet's last row is called when it sums up the others.
 const SUMMARY_ROWS: [&str; 6] = ["total", "totals", "subtotal", "grand_total", "sum", "average"];
 
+/// The VM types of a file.
+#[derive(Debug, Default)]
+pub(crate) struct TypeFile {
+    pub types: IndexMap<String, VmTypeSpec>,
+    /// Names the columns that were skipped.
+    pub warning: Option<String>,
+}
+
 /// Reads a table with a `name` column and a column for each key. An empty cell leaves its key out.
-pub(crate) fn read(source: &Source) -> Result<IndexMap<String, VmTypeSpec>, InputError> {
+pub(crate) fn read(source: &Source) -> Result<TypeFile, InputError> {
     let mut tables = [b',', b';', b'\t', b'|'].into_iter().map(|separator| rows(source, separator));
     let is_header = |row: &StringRecord| row.len() > 1 && row.iter().any(|cell| column_name(cell) == NAME);
     let (header, rows) = tables.find_map(|mut rows| Some((rows.find(is_header)?, rows))).ok_or_else(|| {
@@ -36,7 +53,10 @@ pub(crate) fn read(source: &Source) -> Result<IndexMap<String, VmTypeSpec>, Inpu
             return Err(refuse(&row, format!("VM type `{name}` is listed twice\nhelp: keep only one row")));
         }
     }
-    Ok(types)
+    let is_unknown = |column: &&String| !column.is_empty() && !is_remark(column) && !is_known(column);
+    let skipped: Vec<_> = columns.iter().filter(is_unknown).map(|column| format!("`{column}`")).collect();
+    let warning = format!("skipped the unknown columns of `{}`: {}", source.path.display(), skipped.join(", "));
+    Ok(TypeFile { types, warning: (!skipped.is_empty()).then_some(warning) })
 }
 
 fn rows(source: &Source, separator: u8) -> impl Iterator<Item = StringRecord> {
@@ -55,21 +75,42 @@ fn is_remark(column: &str) -> bool {
     column.starts_with('#') || REMARK_COLUMNS.contains(&column)
 }
 
+fn known_columns() -> impl Iterator<Item = &'static str> + Clone {
+    [NAME].into_iter().chain(VM_TYPE_KEYS).chain(PART_COLUMNS)
+}
+
+fn is_known(column: &str) -> bool {
+    known_columns().any(|known| known == column)
+}
+
+/// An unknown column is skipped, unless it looks like a key that the table lacks: a price would then silently be 0.
 fn columns(header: &StringRecord) -> Result<Vec<String>, String> {
-    let known = || [NAME].into_iter().chain(VM_TYPE_KEYS).chain(PART_COLUMNS);
-    let mut columns = Vec::new();
-    for column in header.iter().map(column_name) {
-        let is_read = !column.is_empty() && !is_remark(&column);
-        if is_read && !known().any(|name| name == column) {
-            let problem = unknown_name("column", &column, known());
-            return Err(format!("{problem}\nhelp: to have a column skipped, start its name with `#`"));
+    let columns: Vec<_> = header.iter().map(column_name).collect();
+    let lacking: Vec<_> = known_columns().filter(|known| !columns.iter().any(|column| column == known)).collect();
+    for (place, column) in columns.iter().enumerate().filter(|(_, column)| !is_remark(column)) {
+        if is_known(column) {
+            if columns[..place].contains(column) {
+                return Err(format!("the column `{column}` appears twice\nhelp: keep only one"));
+            }
+        } else if let Some(key) = meant_key(column, &lacking) {
+            return Err(format!(
+                "unknown column `{column}`\nhelp: did you mean `{key}`? To have it skipped, start its name with `#`"
+            ));
         }
-        if is_read && columns.contains(&column) {
-            return Err(format!("the column `{column}` appears twice\nhelp: keep only one"));
-        }
-        columns.push(column);
     }
     Ok(columns)
+}
+
+/// The key that a column's name is close to, mentions, or gives another word for.
+fn meant_key(column: &str, keys: &[&'static str]) -> Option<&'static str> {
+    let mentioned =
+        keys.iter().copied().filter(|key| column.split(|c: char| !c.is_alphabetic()).any(|word| word == *key));
+    let other_words = OTHER_WORDS.into_iter().filter(|(word, key)| column.contains(word) && keys.contains(key));
+    did_you_mean(column, keys.iter().copied())
+        .into_iter()
+        .chain(mentioned)
+        .chain(other_words.map(|(_, key)| key))
+        .next()
 }
 
 fn vm_type<'a>(columns: &[String], row: &'a StringRecord) -> Result<(&'a str, VmTypeSpec), String> {
@@ -82,7 +123,7 @@ fn vm_type<'a>(columns: &[String], row: &'a StringRecord) -> Result<(&'a str, Vm
         let part = column.split_once('_').filter(|_| PART_COLUMNS.contains(&&**column));
         let key = part.map_or(&**column, |(key, _)| key);
         match part {
-            _ if is_remark(column) => {}
+            _ if !is_known(column) => {}
             _ if column == NAME => name = Some(cell),
             None if keys[key].is_null() => keys[key] = value,
             Some((_, part)) if keys[key].is_null() || keys[key].is_object() => keys[key][part] = value,

@@ -89,6 +89,14 @@ fn a_table_of_types_reads_as_yaml_does_however_it_was_saved() {
     sandbox.squall(["simulate", "s.yaml"]).refused(&["t.csv:3", "`memory`", "no unit"]);
     sandbox.write("t.csv", "name,cores\na,2\nb,4\nTotal,6");
     sandbox.squall(["simulate", "s.yaml"]).refused(&["t.csv:4", "`Total`"]);
+
+    sandbox.write("t.csv", "name,Region,cores,price,Reserved price\na,us-east-1,2,1/h,0.6");
+    let run = sandbox.squall(["simulate", "s.yaml"]);
+    assert!(run.success().contains("2 cores") && run.stderr.contains("`region`, `reserved_price`"), "{}", run.stderr);
+    for column in ["prcie", "Price per hour", "Hourly cost"] {
+        sandbox.write("t.csv", format!("name,cores,{column}\na,2,1/h"));
+        sandbox.squall(["simulate", "s.yaml"]).refused(&["t.csv:1", "did you mean `price`"]);
+    }
 }
 
 #[test]
