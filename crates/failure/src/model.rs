@@ -88,7 +88,7 @@ impl Noise {
 
 /// A value that no fault process can have.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("`{key}` cannot be {value}\nhelp: make it {wanted}")]
+#[error("`{key}` cannot be {value:?}\nhelp: make it {wanted}")]
 pub struct InvalidFaultModel {
     /// The value's key under `failures`, such as `crashes.mtbf`.
     pub key: &'static str,

@@ -96,3 +96,10 @@ fn the_setting_or_the_file_at_fault_is_named() {
     check("platform=p.yaml", &["p.yaml:2:1", "no unit"]);
     check("platform=loop.yaml", &["loop.yaml:1:1", "its own base"]);
 }
+
+#[test]
+fn a_trace_is_not_taken_for_broken_json() {
+    let sandbox = Sandbox::default();
+    sandbox.write("s.yaml", GOOD).simulate(&["s.yaml"]);
+    sandbox.squall(["inspect", "trace.jsonl"]).refused(&["trace of a run", "squall replay"]);
+}

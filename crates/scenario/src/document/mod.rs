@@ -4,6 +4,7 @@ mod edit;
 mod files;
 
 use std::fmt::Display;
+use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use squall_files::{InputError, MAX_NESTING, Source};
 use squall_petri::Net;
+use squall_trace::TraceReader;
 use squall_workflow::Format;
 
 use crate::spec::{Refusal, typed};
@@ -59,7 +61,11 @@ impl Document {
     pub fn from_source(source: Source) -> Result<Self, InputError> {
         let bare = Format::of(&source).is_some() || Net::is_in(&source);
         let name = source.path.file_name().unwrap_or_default().to_string_lossy();
-        let tree = if bare { json!({"workflow": name}) } else { source.parse_unique()? };
+        let tree = if bare {
+            json!({"workflow": name})
+        } else {
+            source.parse_unique().map_err(|error| as_trace(&source).unwrap_or(error))?
+        };
         let folder = source.path.parent().unwrap_or(Path::new("")).into();
         Self::new(tree, source, folder, bare)
     }
@@ -277,4 +283,13 @@ pub(crate) fn merge(into: &mut Value, from: &Value) {
     for (key, value) in from.as_object().into_iter().flatten() {
         into[key] = value.clone();
     }
+}
+
+/// The error for a trace that was given in place of a scenario.
+fn as_trace(source: &Source) -> Option<InputError> {
+    let header = Cursor::new(source.text.lines().next()?.to_owned());
+    TraceReader::from_stream(&source.path, Box::new(header)).ok()?;
+    Some(source.error(
+        "this is the trace of a run\nhelp: open it with `squall replay`, whose `--wfformat` exports its workflow",
+    ))
 }
