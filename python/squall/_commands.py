@@ -1,12 +1,15 @@
 """The functions that match the commands."""
 
 import os
+import shutil
 import sys
+import sysconfig
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import redirect_stdout
 from typing import Any, TypeAlias
 
 from . import _native
-from ._results import CampaignResult, RunResult
+from ._results import Advice, CampaignResult, RunResult
 from ._schedulers import Planner, Scheduler
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -54,6 +57,7 @@ def campaign(
     every_crash: bool = False,
     threads: int | None = None,
     out: Path | None = None,
+    ray: bool | str = False,
 ) -> CampaignResult:
     """Runs a scenario over its sweep and its trials.
 
@@ -66,9 +70,51 @@ def campaign(
         every_crash: In place of trials, crash each host in each interval of the fault-free run.
         threads: The default is one for each core, or just one where a `Scheduler` in Python takes part.
         out: A folder for all runs, the summary and the charts. A campaign that was stopped resumes from it.
+        ray: True for the Ray cluster that this machine is in, or its address, or "local" for a new one.
     """
     request = _request(scenario, settings, schedulers, sweep=sweep, trials=trials)
-    return CampaignResult(_native.campaign(request, every_crash, threads, out))
+    return CampaignResult(_native.campaign(request, every_crash, threads, out, _address(ray)))
+
+
+def advise(scenario: Scenario, settings: Settings = None, *, threads: int | None = None, **goal: Any) -> Advice:
+    """Finds what to rent for a `deadline`, such as "2h", or for a `budget_usd`.
+
+    The other keywords are `confidence`, `vm_types`, `max_vms`, `spot` (True for only spot VMs, False for none),
+    `schedulers` (the names or classes to try) and `effort`.
+    """
+    return Advice(*_native.advise(_request(scenario, settings, ()), goal, threads))
+
+
+def execute(
+    scenario: Scenario,
+    settings: Settings = None,
+    *,
+    scheduler: Any = None,
+    schedulers: Classes = (),
+    workers: int | None = None,
+    timeout_s: float | None = None,
+    trace: Path | None = None,
+    ray: bool | str = False,
+) -> RunResult:
+    """Really runs the commands of a net or a DAG. What a net computes is in the result's `summary["result"]`.
+
+    Args:
+        scenario: As for `simulate`, like `settings`, `scheduler`, `schedulers` and `trace`.
+        workers: How many commands may run at once, besides light ones. The default is one for each core.
+        timeout_s: How long an attempt may run.
+        ray: As for `campaign`. Light tasks stay on this machine.
+    """
+    request = _request(scenario, settings, schedulers, scheduler=scheduler)
+    return RunResult(_native.execute(request, own_program(), workers, timeout_s, trace, _address(ray)))
+
+
+def _address(ray: bool | str) -> str | None:
+    return "auto" if ray is True else ray or None
+
+
+def own_program() -> str:
+    """The `squall` command of this installation, which need not be on the PATH."""
+    return shutil.which("squall", path=sysconfig.get_path("scripts")) or "squall"
 
 
 def main(args: Sequence[str] | None = None, *, schedulers: Classes = ()) -> int:
@@ -76,4 +122,6 @@ def main(args: Sequence[str] | None = None, *, schedulers: Classes = ()) -> int:
 
     This is for a script's last line: from here on, Ctrl-C ends the process.
     """
-    return _native.main([sys.argv[0], *(sys.argv[1:] if args is None else args)], list(schedulers))
+    # Standard output is for results, so what schedulers and Ray print goes to standard error.
+    with redirect_stdout(sys.stderr):
+        return _native.main([own_program(), *(sys.argv[1:] if args is None else args)], list(schedulers))

@@ -177,3 +177,26 @@ class CampaignResult:
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(str(self))}</pre>" + "".join(chart.svg for chart in self.charts.values())
+
+
+class Advice:
+    """What to rent. It prints as its summary, and a notebook shows its chart too."""
+
+    def __init__(self, summary: dict[str, Any], text: str, svg: str) -> None:
+        self.summary = summary
+        """All its figures, as `--json` prints them."""
+        self.meets_goal: bool = summary["meets_goal"]
+        """If not, the choice is the one that came closest."""
+        self.scenario: dict[str, Any] = summary["scenario"]
+        """The choice, for `simulate` and `campaign`."""
+        self.front = Table._of(summary["front"])
+        """The choices that no other beats in both time and cost."""
+        self.chart = Chart(svg)
+        """That front."""
+        self._text = text
+
+    def __str__(self) -> str:
+        return self._text
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(self._text)}</pre>{self.chart.svg}"

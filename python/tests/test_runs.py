@@ -123,3 +123,24 @@ print("finished")
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stdout) == (-signal.SIGINT, "")
     assert done.stderr.endswith("KeyboardInterrupt\n")
+
+
+def test_the_integral_example_is_really_executed():
+    run = squall.execute(ROOT / "scenarios/integral.yaml", {"workflow.params": {"points": 40_000, "batches": 2}})
+    assert run.summary["result"] == pytest.approx(2, abs=0.05)
+    # One draw, and three steps for each batch.
+    assert run.attempts["outcome"] == ["completed"] * 7
+
+
+@pytest.mark.filterwarnings("ignore::squall.ScenarioWarning")
+def test_advice_is_that_of_the_command_and_can_be_run(tmp_path):
+    path = tmp_path / "join.json"
+    squall.Workflow.load(JOIN["workflow"]).save(path)
+    advice = squall.advise(path, deadline="1h", vm_types=["c6id.large"], spot=False)
+    theirs = json.loads(
+        command("advise", path, "--deadline=1h", "--types=c6id.large", "--no-spot", "--no-out", "--json")
+    )
+    assert {**advice.summary, "scenario_file": None} == theirs
+    assert advice.meets_goal and squall.simulate(advice.scenario).outcome == "completed"
+    with pytest.raises(squall.InputError, match="budget_usd"):
+        squall.advise(path, budget=1)

@@ -163,3 +163,17 @@ def test_a_run_that_was_kept_refuses_later_use():
     squall.simulate(JOIN, scheduler=Keeper)
     with pytest.raises(RuntimeError, match="only while"):
         kept[0].assign(0, 0)
+
+
+def test_a_campaign_resumes_only_with_the_same_code(tmp_path):
+    def run(method):
+        return squall.campaign(
+            JOIN, {"scheduler": type("Mine", (squall.Scheduler,), {"on_submit": method})}, out=tmp_path
+        )
+
+    assert (
+        run(lambda self, run, task: run.assign(task, 0)).summary
+        == run(lambda self, run, task: run.assign(task, 0)).summary
+    )
+    with pytest.raises(squall.InputError, match="another scenario"):
+        run(lambda self, run, task: run.assign(task, 1))

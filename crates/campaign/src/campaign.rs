@@ -157,6 +157,7 @@ impl Campaign {
         keys.sort_by(|a, b| a.0.cmp(&b.0));
         let mut hash = Xxh3::new();
         hash.update(json!(keys).to_string().as_bytes());
+        hash.update(self.resolver.registry().revision().as_bytes());
         for source in document.kept_files() {
             hash.update(&(source.text.len() as u64).to_le_bytes());
             hash.update(source.text.as_bytes());

@@ -113,8 +113,18 @@ impl Campaign {
     /// Runs the blocks of one shard that the store lacks, and keeps them there.
     pub fn run_shard(&self, shard: Shard, store: &Store, control: &Control<'_>) -> Result<(), CampaignError> {
         self.check_shardable()?;
-        let mut driver = Driver::new(self, store, control, shard.blocks(self).count() as u64)?;
-        let (mut numbers, wave) = (shard.blocks(self).peekable(), driver.wave_length());
+        self.run_blocks(shard.blocks(self), store, control)
+    }
+
+    /// The same for any blocks, whose numbers rise.
+    pub(crate) fn run_blocks(
+        &self,
+        numbers: impl Iterator<Item = u64> + Clone,
+        store: &Store,
+        control: &Control<'_>,
+    ) -> Result<(), CampaignError> {
+        let mut driver = Driver::new(self, store, control, numbers.clone().count() as u64)?;
+        let (mut numbers, wave) = (numbers.peekable(), driver.wave_length());
         while numbers.peek().is_some() {
             let mut wave: Vec<_> = numbers.by_ref().take(wave).collect();
             let stored = wave.extract_if(.., |number| store.has(*number)).count();

@@ -41,7 +41,7 @@ impl Shard {
     }
 
     /// Blocks are dealt out in turn, so that each shard gets both small and large points.
-    pub(crate) fn blocks(self, campaign: &Campaign) -> impl Iterator<Item = u64> + use<> {
+    pub(crate) fn blocks(self, campaign: &Campaign) -> impl Iterator<Item = u64> + Clone + use<> {
         (u64::from(self.number) - 1..campaign.block_count()).step_by(self.count as usize)
     }
 }
@@ -60,6 +60,10 @@ impl fmt::Display for Shard {
         write!(f, "{}/{}", self.number, self.count)
     }
 }
+
+/// Neighbouring blocks. They share their workflows and plans, so parts can be many and small, unlike [`Shard`]s.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part(Vec<u64>);
 
 /// A campaign with the text of its files. Serialised, it runs on a machine that has none of them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -86,6 +90,20 @@ impl Campaign {
     pub fn shard_bytes(&self, shard: Shard, control: &Control<'_>) -> Result<Vec<u8>, CampaignError> {
         let store = Store::collecting(self);
         self.run_shard(shard, &store, control)?;
+        Ok(store.into_bytes())
+    }
+
+    /// Cuts the blocks that the store lacks into at most `count` parts.
+    pub fn parts(&self, store: &Store, count: usize) -> Result<Vec<Part>, InputError> {
+        self.check_shardable()?;
+        let missing: Vec<_> = Shard::WHOLE.blocks(self).filter(|&block| !store.has(block)).collect();
+        Ok(missing.chunks(missing.len().div_ceil(count.max(1)).max(1)).map(|blocks| Part(blocks.into())).collect())
+    }
+
+    /// Runs one of this campaign's [`parts`](Self::parts), and returns its results as bytes for [`Store::add`].
+    pub fn part_bytes(&self, part: &Part, control: &Control<'_>) -> Result<Vec<u8>, CampaignError> {
+        let store = Store::collecting(self);
+        self.run_blocks(part.0.iter().copied(), &store, control)?;
         Ok(store.into_bytes())
     }
 

@@ -44,7 +44,7 @@ mod twins;
 pub use campaign::{Campaign, Luck};
 pub use drive::{Control, Progress};
 pub use error::CampaignError;
-pub use job::{Job, Shard};
+pub use job::{Job, Part, Shard};
 pub use metric::Metric;
 pub use settings::{ChartKind, ChartSettings, Direction, Settings};
 pub use store::Store;

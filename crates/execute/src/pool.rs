@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use squall_wms::BoxedError;
 
 /// The most standard output that a result may have.
@@ -13,7 +14,7 @@ pub const MAX_STDERR_BYTES: usize = 4 << 10;
 pub const OWN_PROGRAM: &str = "squall";
 
 /// One attempt at one command.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Job {
     /// No other job of the run has this number.
     pub id: u32,
@@ -36,7 +37,7 @@ pub struct Job {
 }
 
 /// How a job ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     /// Its program exited with this status, where 0 is success.
     Exited(i32),
@@ -47,7 +48,7 @@ pub enum Ending {
 }
 
 /// A job that is over.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finished {
     /// Its [`Job::id`].
     pub id: u32,

@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use serde_json::Value;
 use squall::campaign::{self as engine, Control, Luck, Shard, Store, Summary, charts, describe, save_charts};
+use squall::cli::parts::Cluster;
 use squall::files::Source;
 
 use crate::errors::{Error, raise, warn};
+use crate::ray::Ray;
 use crate::request::Request;
 use crate::values::to_python;
 
@@ -29,10 +31,11 @@ pub(crate) fn campaign(
     every_crash: bool,
     threads: Option<NonZeroUsize>,
     out: Option<PathBuf>,
+    ray: Option<&str>,
 ) -> PyResult<Campaign> {
     let wanted = request.take()?;
-    // Threads that take the interpreter's lock at every event are slower together than one is alone.
-    let threads = threads.or(wanted.classes.has_dynamic().then_some(NonZeroUsize::MIN));
+    let ray = ray.map(|address| Ray::connect(py, address, &wanted.classes)).transpose()?;
+    let threads = wanted.classes.threads(threads);
     let done = wanted.classes.stop.clone().watch(py, move |interrupt| {
         let (document, classes) = wanted.open()?;
         let luck = if every_crash { Luck::EveryCrash } else { Luck::Trials };
@@ -40,6 +43,7 @@ pub(crate) fn campaign(
         let open = |folder: &PathBuf| Store::open(&campaign, folder, Shard::WHOLE);
         let store = out.as_ref().map_or_else(|| Ok(Store::in_memory(&campaign)), open).map_err(raise)?;
         let (control, mut runs) = (Control { threads, interrupt: Some(interrupt), ..Control::default() }, Vec::new());
+        ray.map(|ray| ray.fill(&campaign, &store, &control)).transpose().map_err(raise)?;
         let summary = campaign.run(&store, &control, out.is_none().then_some(&mut runs)).map_err(raise)?;
         out.iter().try_for_each(|folder| save_charts(&charts(&campaign, &summary), folder)).map_err(raise)?;
         Ok(Campaign { campaign, summary, out: out.map(std::path::absolute).transpose()?, runs })

@@ -1,5 +1,6 @@
 //! A scenario as Python gives it, with the schedulers that it may name.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
@@ -76,6 +77,7 @@ impl Classes {
         let about = About::new(&name, summary.unwrap_or_default().trim().lines().next().unwrap_or("")).with(traits);
         let own = Class { name: name.clone(), class: Arc::new(class.clone().unbind()), stop: self.stop.clone() };
         self.added.push(own.clone());
+        self.registry.add_revision(&class.getattr("_revision")?.extract::<String>()?);
         match is("Planner")? {
             true => self.registry.add_planner(about, move |options, problem| planner::plan(&own, &options, problem)),
             false => self.registry.add_dynamic(about, move |options, prospect| {
@@ -85,10 +87,10 @@ impl Classes {
         Ok(name)
     }
 
-    /// Whether any of the user's decides during the run.
-    pub(crate) fn has_dynamic(&self) -> bool {
+    /// Threads that take the interpreter's lock at every event are slower together than one is alone.
+    pub(crate) fn threads(&self, asked: Option<NonZeroUsize>) -> Option<NonZeroUsize> {
         let is_dynamic = |name| self.registry.find(name).is_ok_and(|entry| !entry.about.traits.plans_in_advance);
-        self.added.iter().any(|class| is_dynamic(&class.name))
+        asked.or(self.added.iter().any(|class| is_dynamic(&class.name)).then_some(NonZeroUsize::MIN))
     }
 }
 
@@ -134,11 +136,20 @@ impl Request {
 impl Wanted {
     /// Reads the file, if there is one, and applies the settings.
     pub(crate) fn open(self) -> PyResult<(Document, Classes)> {
+        self.open_with(|_| Ok(()))
+    }
+
+    /// The same, with defaults that the settings may change.
+    pub(crate) fn open_with(
+        self,
+        defaults: impl FnOnce(&mut Document) -> Result<(), squall::InputError>,
+    ) -> PyResult<(Document, Classes)> {
         let mut document = match self.keys {
             Keys::File(path) => Document::read(path),
             Keys::Given(keys) => Document::from_value(keys, ""),
         }
         .map_err(raise)?;
+        defaults(&mut document).map_err(raise)?;
         self.settings.into_iter().try_for_each(|(key, value)| document.set(&key, value)).map_err(raise)?;
         Ok((document, self.classes))
     }

@@ -47,16 +47,24 @@ pub(crate) fn simulate(
     trace: Option<PathBuf>,
 ) -> PyResult<Simulation> {
     let wanted = request.take()?;
-    let (stop, calls_python) = (wanted.classes.stop.clone(), !wanted.classes.added.is_empty());
-    let work = move |interrupt: &AtomicBool| {
+    let (scenario, classes) = py.detach(|| {
         let (document, classes) = wanted.open()?;
-        let keeps_log = classes.has_dynamic();
-        let scenario = Resolver::new(classes.registry).resolve(&document).map_err(raise)?;
-        Simulation::of(scenario, trial, trace, keeps_log, interrupt, Prepared::run_with)
-    };
+        PyResult::Ok((Resolver::new(classes.registry.clone()).resolve(&document).map_err(raise)?, classes))
+    })?;
+    py.check_signals()?;
     // A user's scheduler runs on the caller's thread, where Ctrl-C and debuggers reach it.
-    let done = if calls_python { stop.explain(py.detach(|| work(stop.flag()))) } else { stop.watch(py, work) }?;
+    let is_users = classes.added.iter().any(|class| class.name == scenario.scheduler.name);
+    let keeps_log = is_users && !scenario.scheduler.traits.plans_in_advance;
+    let (stays_here, stop) = (is_users || is_quick(&scenario), classes.stop);
+    let work = move |interrupt: &_| Simulation::of(scenario, trial, trace, keeps_log, interrupt, Prepared::run_with);
+    let done = if stays_here { stop.explain(py.detach(|| work(stop.flag()))) } else { stop.watch(py, work) }?;
     done.warn(py)
+}
+
+/// Whether a run is over so soon that starting a thread to let Ctrl-C stop it would only slow it down.
+fn is_quick(scenario: &Scenario) -> bool {
+    const FEW_TASKS: usize = 5000;
+    scenario.faults.is_fault_free() && scenario.workload.dag().is_some_and(|dag| dag.task_count() <= FEW_TASKS)
 }
 
 impl Simulation {

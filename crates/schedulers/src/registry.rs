@@ -208,6 +208,7 @@ impl Entry {
 #[derive(Clone, Debug, Default)]
 pub struct Registry {
     entries: Vec<Entry>,
+    revision: String,
 }
 
 impl Registry {
@@ -274,6 +275,16 @@ impl Registry {
             check: |entry, options| entry.parse::<O>(options).map(drop),
             prepare: Arc::new(move |entry, options, prospect| prepare(entry, entry.parse(options)?, prospect)),
         });
+    }
+
+    /// Notes the revision of a scheduler's code, so that a campaign refuses the stored runs of any other.
+    pub fn add_revision(&mut self, revision: &str) {
+        self.revision += revision;
+    }
+
+    /// All the revisions that were noted.
+    pub fn revision(&self) -> &str {
+        &self.revision
     }
 
     /// Every scheduler, in the order of registration.

@@ -8,6 +8,7 @@ use squall_files::{AtomicFile, InputError, printable};
 use squall_report::thousands;
 use squall_scenario::Resolver;
 
+use super::cluster::{ClusterArgs, Connect};
 use super::scenario_args::ScenarioArgs;
 use super::{Failure, console, outputs, reports};
 use crate::campaign::{
@@ -45,14 +46,16 @@ pub(super) struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     threads: Option<u16>,
     /// Run only part I of N, counted from 1, and keep it in --out for --merge
-    #[arg(long, value_name = "I/N", requires = "out", conflicts_with_all = ["json", "merge"])]
+    #[arg(long, value_name = "I/N", requires = "out", conflicts_with_all = ["json", "merge", "ray"])]
     shard: Option<Shard>,
     /// Run nothing, and summarise the shards in --out and in these folders
-    #[arg(long, value_name = "DIR", num_args = 0..)]
+    #[arg(long, value_name = "DIR", num_args = 0.., conflicts_with = "ray")]
     merge: Option<Vec<PathBuf>>,
+    #[command(flatten)]
+    cluster: ClusterArgs,
 }
 
-pub(super) fn run(args: &Args, resolver: &Resolver) -> Result<(), Failure> {
+pub(super) fn run(args: &Args, resolver: &Resolver, connect: Connect<'_>) -> Result<(), Failure> {
     let campaign = args.campaign(resolver)?;
     let shard = args.shard.unwrap_or(Shard::WHOLE);
     let store = args.store(&campaign, shard)?;
@@ -71,6 +74,7 @@ pub(super) fn run(args: &Args, resolver: &Resolver) -> Result<(), Failure> {
             "Shard {shard} is done. When all are, use `--merge` for `--shard`.\n"
         ))?);
     }
+    args.cluster.connect(connect)?.map(|cluster| cluster.fill(&campaign, &store, &control)).transpose()?;
     let summary = campaign.run(&store, &control, None)?;
     bar.finish_and_clear();
     warn(&summary);

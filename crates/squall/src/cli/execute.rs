@@ -14,6 +14,7 @@ use squall_trace::{AttemptEnd, Record, Sink};
 use squall_wms::{BoxedError, RunError, RunResult};
 use squall_workflow::TaskId;
 
+use super::cluster::{ClusterArgs, Connect};
 use super::recorder::{RecordArgs, Recorder};
 use super::scenario_args::ScenarioArgs;
 use super::{Failure, console, outputs, summary};
@@ -26,7 +27,7 @@ static MUST_STOP: AtomicBool = AtomicBool::new(false);
 pub(super) struct Args {
     #[command(flatten)]
     scenario: ScenarioArgs,
-    /// How many commands may run at once, besides those of light tasks [default: this machine's cores]
+    /// How many commands may run at once, besides those of light tasks [default: the cores of this machine or of the cluster]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_VMS)))]
     workers: Option<u32>,
     /// Stop any attempt that runs longer, as in `30s` or `2h`
@@ -40,6 +41,8 @@ pub(super) struct Args {
     json: bool,
     #[command(flatten)]
     records: RecordArgs,
+    #[command(flatten)]
+    cluster: ClusterArgs,
 }
 
 fn timeout(text: &str) -> Result<time::Duration, String> {
@@ -65,10 +68,12 @@ pub(super) fn ask_to_stop() -> bool {
     can_stop
 }
 
-pub(super) fn run(args: &Args, resolver: &Resolver, called_as: &Path) -> Result<(), Failure> {
+pub(super) fn run(args: &Args, resolver: &Resolver, called_as: &Path, connect: Connect<'_>) -> Result<(), Failure> {
     let mut document = args.scenario.document()?;
     args.retries.map(|retries| document.set("failures.retries", retries)).transpose()?;
-    let scenario = resolver.resolve_for_execution(&document, args.workers)?;
+    let cluster = args.cluster.connect(connect)?;
+    let cores = cluster.as_ref().map(|cluster| cluster.cores());
+    let scenario = resolver.resolve_for_execution(&document, args.workers.or(cores))?;
     console::warn(&scenario.warnings);
     outputs::check(args.records.files(), &scenario.inputs)?;
     let prepared = scenario.prepare()?;
@@ -78,11 +83,12 @@ pub(super) fn run(args: &Args, resolver: &Resolver, called_as: &Path) -> Result<
         recorder: Recorder::create(&args.records, &args.scenario.path, scenario, 0)?,
         names: IdVec::default(),
     };
-    let mut pool = LocalPool::new(own_program(called_as));
+    let here = LocalPool::new(own_program(called_as));
+    let mut pool = if let Some(cluster) = &cluster { cluster.pool(here) } else { Box::new(here) };
     MUST_STOP.store(false, Ordering::SeqCst);
     CAN_STOP.store(true, Ordering::SeqCst);
     let options = RunOptions { sink: Some(&mut sink), interrupt: Some(&MUST_STOP), ..RunOptions::default() };
-    let ended = crate::real::run(&prepared, &mut pool, args.timeout, options);
+    let ended = crate::real::run(&prepared, &mut *pool, args.timeout, options);
     // What really happened cannot be had again, so it is kept however the run ended, unless writing it failed.
     let log = if matches!(ended, Err(ScenarioError::Run(RunError::Sink(_)))) {
         Ok(None)

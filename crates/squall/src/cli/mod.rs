@@ -4,6 +4,7 @@ mod advise;
 mod attempts;
 mod calibrate;
 mod campaign;
+mod cluster;
 mod completions;
 mod console;
 mod convert;
@@ -36,6 +37,7 @@ use squall_scenario::Resolver;
 use squall_schedulers::Registry;
 use tracing::Level;
 
+use cluster::Connect;
 use failure::Failure;
 
 /// The status that a shell reports after Ctrl-C.
@@ -58,7 +60,7 @@ enum Command {
     Simulate(simulate::Args),
     /// Run a scenario many times, over its sweep and its trials, and compare the results
     Campaign(campaign::Args),
-    /// Really run the commands of a net or a DAG, on this machine
+    /// Really run the commands of a net or a DAG
     Execute(execute::Args),
     /// Confirm a trace, or explain its run: a moment, a task, the critical path, or "what if"
     Replay(replay::Args),
@@ -88,11 +90,11 @@ enum Command {
 }
 
 impl Command {
-    fn run(self, resolver: &Resolver, called_as: &Path) -> Result<(), Failure> {
+    fn run(self, resolver: &Resolver, called_as: &Path, connect: Connect<'_>) -> Result<(), Failure> {
         match self {
             Self::Simulate(args) => simulate::run(&args, resolver),
-            Self::Campaign(args) => campaign::run(&args, resolver),
-            Self::Execute(args) => execute::run(&args, resolver, called_as),
+            Self::Campaign(args) => campaign::run(&args, resolver, connect),
+            Self::Execute(args) => execute::run(&args, resolver, called_as, connect),
             Self::Replay(args) => replay::run(&args),
             Self::Diff(args) => diff::run(&args),
             Self::Inspect(args) => inspect::run(&args, resolver),
@@ -119,6 +121,15 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
 
 /// Like [`main`], with schedulers of your own.
 pub fn main_with(registry: Registry, args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    main_on(registry, &cluster::unavailable, args)
+}
+
+/// Like [`main_with`], with a way to reach the cluster that `--ray` names.
+pub fn main_on(
+    registry: Registry,
+    connect: Connect<'_>,
+    args: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+) -> u8 {
     let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
     let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
@@ -127,7 +138,7 @@ pub fn main_with(registry: Registry, args: impl IntoIterator<Item = impl Into<Os
     start_logging(cli.verbose);
     // This fails only where the calling program has a handler of its own.
     let _ = ctrlc::set_handler(on_interrupt);
-    match cli.command.run(&Resolver::new(registry), args[0].as_ref()) {
+    match cli.command.run(&Resolver::new(registry), args[0].as_ref(), connect) {
         Ok(()) => 0,
         Err(failure) => {
             console::tell(format_args!("error: {failure}"));

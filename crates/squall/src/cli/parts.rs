@@ -1,5 +1,6 @@
 //! The parts of the commands that other front ends share, so that all of them say the same.
 
+pub use super::cluster::{Cluster, Connect};
 pub use super::failure::Failure;
 pub use super::outputs::check as check_outputs;
 pub use super::reports::scenario_heading;

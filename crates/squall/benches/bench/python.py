@@ -1,0 +1,67 @@
+"""The Python side of the `python` and `ray` benchmarks: `python.py QUESTION SCENARIO AMOUNT` prints JSON."""
+
+import json
+import sys
+import time
+import timeit
+
+import squall
+
+
+class Dealer(squall.Scheduler):
+    def on_submit(self, run, task):
+        run.assign(task, task % 4)
+
+
+class Listener(Dealer):
+    def on_complete(self, run, task, vm):
+        pass
+
+
+def best_of(runs, work):
+    return min(timeit.repeat(work, number=1, repeat=int(runs)))
+
+
+def call(keys, runs):
+    return {"seconds": best_of(runs, lambda: squall.simulate(keys).makespan_s)}
+
+
+def decision(keys, runs):
+    return {"seconds": best_of(runs, lambda: squall.simulate(keys, scheduler=Dealer)) / keys["workflow"]["tasks"]}
+
+
+def event(keys, runs, command=squall.simulate):
+    """The two schedulers differ by one event for each task."""
+    deaf, listening = (best_of(runs, lambda it=it: command(keys, {"scheduler": it})) for it in [Dealer, Listener])
+    return {"seconds": (listening - deaf) / keys["workflow"]["tasks"]}
+
+
+def timed(work):
+    began = time.perf_counter()
+    return work(), time.perf_counter() - began
+
+
+def on_ray(keys, seconds):
+    from squall._ray import Client
+
+    _, sample = timed(lambda: squall.campaign(keys, trials=300))
+    trials = max(round(300 * seconds / sample), 1)
+    client, start = timed(lambda: Client("local"))
+    _, warm_up = timed(lambda: squall.campaign(keys, trials=10, ray=True))
+    theirs, ray = timed(lambda: squall.campaign(keys, trials=trials, ray=True))
+    client.close()
+    ours, local = timed(lambda: squall.campaign(keys, trials=trials, threads=client.cores))
+    assert theirs.summary == ours.summary
+    runs = sum(ours.points["trials"])
+    return {"local": local, "ray": ray, "start": start + warm_up, "runs": runs, "cores": client.cores}
+
+
+QUESTIONS = {
+    "call": call,
+    "decision": decision,
+    "event": event,
+    "campaign-event": lambda keys, runs: event(keys, runs, squall.campaign),
+    "ray": on_ray,
+}
+
+print(json.dumps(QUESTIONS[sys.argv[1]](json.loads(sys.argv[2]), float(sys.argv[3]))))
