@@ -51,6 +51,28 @@ struct Instance {
     run: Py<Run>,
     /// Only those that the class defines, so that other events never take the interpreter's lock.
     methods: Vec<Option<Py<PyAny>>>,
+    _thread: KnownThread,
+}
+
+/// Keeps the interpreter's record of this thread. On a campaign's threads it would otherwise be made anew for each
+/// event, at several times the cost of the event. It must be dropped on the thread that made it, as a scheduler is.
+struct KnownThread {
+    release: Py<PyAny>,
+    token: i32,
+}
+
+impl KnownThread {
+    fn new(py: Python<'_>) -> PyResult<Self> {
+        let api = py.import("ctypes")?.getattr("pythonapi")?;
+        let release = api.getattr("PyGILState_Release")?.unbind();
+        Ok(Self { release, token: api.call_method0("PyGILState_Ensure")?.extract()? })
+    }
+}
+
+impl Drop for KnownThread {
+    fn drop(&mut self) {
+        Python::try_attach(|py| drop(self.release.call1(py, (self.token,))));
+    }
 }
 
 pub(crate) fn factory(class: Class, options: Options, seed: u64) -> Factory {
@@ -65,7 +87,8 @@ pub(crate) fn factory(class: Class, options: Options, seed: u64) -> Factory {
                 Ok((!is_inherited).then(|| method.unbind()))
             };
             let methods = METHODS.into_iter().map(own).collect::<PyResult<_>>()?;
-            Ok(Box::new(Instance { class: class.clone(), run: Py::new(py, Run { seed })?, methods }) as _)
+            let run = Py::new(py, Run { seed })?;
+            Ok(Box::new(Instance { class: class.clone(), run, methods, _thread: KnownThread::new(py)? }) as _)
         })
     })
 }

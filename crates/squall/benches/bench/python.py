@@ -13,9 +13,19 @@ class Dealer(squall.Scheduler):
         run.assign(task, task % 4)
 
 
-class Listener(Dealer):
-    def on_complete(self, run, task, vm):
-        pass
+class Ticker(Dealer):
+    """Its timer events far outnumber the others."""
+
+    EVENTS = 50_000
+
+    def on_start(self, run):
+        self.left = self.EVENTS
+        run.set_timer(0)
+
+    def on_timer(self, run, tag):
+        self.left -= 1
+        if self.left:
+            run.set_timer(run.now + 1e-6)
 
 
 def best_of(runs, work):
@@ -31,9 +41,8 @@ def decision(keys, runs):
 
 
 def event(keys, runs, command=squall.simulate):
-    """The two schedulers differ by one event for each task."""
-    deaf, listening = (best_of(runs, lambda it=it: command(keys, {"scheduler": it})) for it in [Dealer, Listener])
-    return {"seconds": (listening - deaf) / keys["workflow"]["tasks"]}
+    small = {"workflow.tasks": 25, "scheduler": Ticker}
+    return {"seconds": best_of(runs, lambda: command(keys, small)) / Ticker.EVENTS}
 
 
 def timed(work):

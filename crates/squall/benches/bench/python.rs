@@ -32,7 +32,7 @@ pub(crate) fn run() -> Outcome {
     let keys = montage(10_000);
     let event = |(question, name): (&str, &str)| Ok([name.into(), time(number(&ask(question, &keys, 7)?, "seconds")?)]);
     let questions = [
-        ("event", "an event whose method does nothing"),
+        ("event", "an event that reads the clock and sets a timer"),
         ("campaign-event", "the same in a campaign"),
         ("decision", "a task, whose event it answers with an assignment: its share of the whole run"),
     ];
