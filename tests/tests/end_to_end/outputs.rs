@@ -72,3 +72,13 @@ fn ctrl_c_leaves_old_outputs_and_no_temporary_file() {
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_eq!((sandbox.names(), sandbox.read("a.csv")), (vec!["a.csv".into(), "s.yaml".into()], "kept".into()));
 }
+
+#[test]
+fn a_report_may_not_replace_the_results_beside_it() {
+    let sandbox = Sandbox::default();
+    sandbox.write("s.yaml", "workflow: {generate: bag, tasks: 2}");
+    let campaign = |report| sandbox.squall(["campaign", "s.yaml", "--out", "out", "--report", report]);
+    campaign("out/summary.json").refused(&["kept for the results"]);
+    campaign("out/report.html").success();
+    campaign("./out/state/shard-1-of-1.blocks").refused(&["kept for the results"]);
+}

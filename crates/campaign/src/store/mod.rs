@@ -126,6 +126,12 @@ impl Store {
         self.folder.as_deref()
     }
 
+    /// The files and folders that a campaign writes in its folder.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let names = RESULT_FILES.into_iter().chain([STATE_FOLDER]);
+        names.filter_map(|name| Some(self.folder()?.join(name))).collect()
+    }
+
     fn shelf(&self) -> MutexGuard<'_, Shelf> {
         self.shelf.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -59,6 +59,7 @@ pub(super) fn run(args: &Args, resolver: &Resolver, connect: Connect<'_>) -> Res
     let campaign = args.campaign(resolver)?;
     let shard = args.shard.unwrap_or(Shard::WHOLE);
     let store = args.store(&campaign, shard)?;
+    args.report.iter().try_for_each(|report| outputs::check_apart(report, &store.paths()))?;
     outputs::check(&args.report, &campaign.files())?;
     let bar = console::progress_bar();
     let progress = |Progress { done, total }| {

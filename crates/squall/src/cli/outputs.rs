@@ -27,6 +27,15 @@ pub fn check<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>, inputs: &[PathB
     Ok(())
 }
 
+/// Refuses an output that is, or lies inside, one of the `results` that the command also writes.
+pub(super) fn check_apart(output: &Path, results: &[PathBuf]) -> Result<(), InputError> {
+    let mut results = results.iter().filter_map(|result| identity(result));
+    if identity(output).is_some_and(|file| results.any(|result| file.starts_with(result))) {
+        return Err(InputError::new(output, "this place is kept for the results\nhelp: choose another name for it"));
+    }
+    Ok(())
+}
+
 /// The one spelling of a file that may not exist yet.
 fn identity(path: &Path) -> Option<PathBuf> {
     let in_folder = || Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
