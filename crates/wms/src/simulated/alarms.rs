@@ -8,32 +8,42 @@ use squall_kernel::Time;
 /// Equal times leave in the order in which they were set.
 #[derive(Debug)]
 pub(super) struct Alarms<T> {
-    /// The time's bits, which sort as a non-negative float does, above a count.
-    heap: BinaryHeap<Reverse<(u128, T)>>,
-    count: u64,
+    /// The time's bits, which sort as a non-negative float does, above a count and a place in `items`.
+    /// As one integer, it compares without a branch.
+    heap: BinaryHeap<Reverse<u128>>,
+    items: Vec<T>,
+    free_places: Vec<u32>,
+    /// It only breaks ties, so it may wrap.
+    count: u32,
 }
 
-impl<T: Ord> Default for Alarms<T> {
+impl<T> Default for Alarms<T> {
     fn default() -> Self {
-        Self { heap: BinaryHeap::new(), count: 0 }
+        Self { heap: BinaryHeap::new(), items: Vec::new(), free_places: Vec::new(), count: 0 }
     }
 }
 
-impl<T: Ord> Alarms<T> {
+impl<T: Copy> Alarms<T> {
     #[inline]
     pub(super) fn set(&mut self, at: Time, item: T) {
-        self.count += 1;
-        self.heap.push(Reverse((u128::from(at.seconds().to_bits()) << 64 | u128::from(self.count), item)));
+        let place = self.free_places.pop().unwrap_or_else(|| {
+            self.items.push(item);
+            self.items.len() as u32 - 1
+        });
+        self.items[place as usize] = item;
+        self.count = self.count.wrapping_add(1);
+        let time = u128::from(at.seconds().to_bits());
+        self.heap.push(Reverse(time << 64 | u128::from(self.count) << 32 | u128::from(place)));
     }
 
     #[inline]
     pub(super) fn next_time(&self) -> Option<Time> {
-        self.heap.peek().map(|Reverse((key, _))| Time::from_seconds(f64::from_bits((key >> 64) as u64)))
+        self.heap.peek().map(|Reverse(key)| Time::from_seconds(f64::from_bits((key >> 64) as u64)))
     }
 
     #[inline]
     pub(super) fn peek(&self) -> Option<&T> {
-        self.heap.peek().map(|Reverse((_, item))| item)
+        self.heap.peek().map(|&Reverse(key)| &self.items[key as u32 as usize])
     }
 
     #[inline]
@@ -42,6 +52,8 @@ impl<T: Ord> Alarms<T> {
     }
 
     pub(super) fn pop(&mut self) -> Option<T> {
-        self.heap.pop().map(|Reverse((_, item))| item)
+        let place = self.heap.pop()?.0 as u32;
+        self.free_places.push(place);
+        Some(self.items[place as usize])
     }
 }
