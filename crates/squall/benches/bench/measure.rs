@@ -95,3 +95,24 @@ pub(crate) fn ratio(ratio: f64) -> String {
 pub(crate) fn memory(bytes: Option<u64>) -> String {
     bytes.map_or("unknown".into(), |bytes| format!("{} MiB", significant(bytes as f64 / f64::from(1 << 20), 3)))
 }
+
+/// A path for a benchmark's own file.
+pub(crate) fn scratch(name: &str) -> String {
+    format!("{}/bench-{name}", env!("CARGO_TARGET_TMPDIR"))
+}
+
+/// Prints the time of a process for each named case at 100, 10,000 and a million tasks.
+pub(crate) fn growth_table<'a, Case>(
+    title: &str,
+    cases: impl IntoIterator<Item = (&'a str, Case)>,
+    run: impl Fn(&Case, u64) -> Outcome<Process>,
+) -> Outcome {
+    let row = |(name, case): (&str, Case)| {
+        let [small, medium, large] = [run(&case, 100)?, run(&case, 10_000)?, run(&case, 1_000_000)?];
+        let growth = ratio((large.seconds / medium.seconds).sqrt());
+        Ok([name.into(), time(small.seconds), time(medium.seconds), time(large.seconds), growth, memory(large.peak_bytes)])
+    };
+    let rows = cases.into_iter().map(row).collect::<Outcome<Vec<_>>>()?;
+    table(&[title, "100 tasks", "10,000", "1,000,000", "growth per tenfold", "peak memory"], rows);
+    Ok(())
+}

@@ -6,6 +6,9 @@ use squall::{Document, Registry, Resolver};
 use crate::Outcome;
 use crate::measure::{best_of, ratio, table, time};
 
+/// A fixed, small budget, so that only the cost of a step varies.
+const REFINE_STEPS: u32 = 600;
+
 pub(crate) fn run() -> Outcome {
     for workflow in ["cybershake", "epigenomics", "montage"] {
         let mut rows = Vec::new();
@@ -15,6 +18,9 @@ pub(crate) fn run() -> Outcome {
             }
             let plan = |tasks: u32, runs| {
                 let mut keys = json!({"workflow": {"generate": workflow, "tasks": tasks}, "scheduler": about.name});
+                if about.name == "refine" {
+                    keys["scheduler"] = json!({"refine": {"steps": REFINE_STEPS}});
+                }
                 match about.traits.leases {
                     true => keys["deadline"] = json!("2.5x"),
                     false => keys["fleet"] = json!({"m5d.8xlarge": 12}),

@@ -13,7 +13,7 @@ pub(crate) fn run() -> Outcome {
         return Ok(());
     }
     let mut check = Command::new("python3");
-    check.arg(root(CHECK)).arg("speed").env("SQUALL", env!("CARGO_BIN_EXE_squall"));
+    check.arg(root(CHECK)).args(["speed", "--mean", "20", "--least", "5"]).env("SQUALL", env!("CARGO_BIN_EXE_squall"));
     let output = check.stderr(Stdio::inherit()).output()?;
     let report = String::from_utf8(output.stdout)?;
     table(&["case", "SimGrid", "Squall", "ratio", "Squall's whole process"], report.lines().filter_map(row));

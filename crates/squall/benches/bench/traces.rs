@@ -6,7 +6,7 @@ use squall::Bytes;
 use squall_report::thousands;
 
 use crate::Outcome;
-use crate::measure::{memory, squall, table, time};
+use crate::measure::{memory, scratch, squall, table, time};
 
 pub(crate) fn run() -> Outcome {
     let rows = [10_000, 100_000, 1_000_000].into_iter().map(row).collect::<Outcome<Vec<_>>>()?;
@@ -16,7 +16,7 @@ pub(crate) fn run() -> Outcome {
 }
 
 fn row(tasks: u64) -> Outcome<[String; 6]> {
-    let path = format!("{}/bench-trace.jsonl", env!("CARGO_TARGET_TMPDIR"));
+    let path = scratch("trace.jsonl");
     let size = format!("--set=workflow.tasks={tasks}");
     let simulate = ["simulate", "scenarios/cybershake.yaml", &size];
     let cost = |args: &[&str]| squall(args).map(|run| format!("{}, {}", time(run.seconds), memory(run.peak_bytes)));

@@ -1,0 +1,45 @@
+//! Whole processes that write and read each workflow format, and write each output of a run.
+
+use std::fmt::Write;
+use std::fs;
+
+use crate::Outcome;
+use crate::measure::{Process, growth_table, scratch, squall};
+
+const FORMATS: [&str; 7] = ["json", "yaml", "wfformat", "dax", "pegasus", "dot", "stg"];
+
+pub(crate) fn run() -> Outcome {
+    let file = |format: &str, tasks: u64| scratch(&format!("workflow-{tasks}.{format}"));
+    let formats = FORMATS.map(|format| (format, format));
+    growth_table("`generate` writes", formats, |format, tasks| {
+        squall(["generate", "cybershake", "--tasks", &tasks.to_string(), "--format", format, "--out", &file(format, tasks)])
+    })?;
+    growth_table("`inspect` reads", formats.into_iter().chain([("Nextflow trace", "txt")]), |&format, tasks| {
+        let path = file(format, tasks);
+        if format == "txt" {
+            fs::write(&path, nextflow_trace(tasks)?)?;
+        }
+        then_remove(squall(["inspect", &path, "--json"]), &path)
+    })?;
+    let outputs = ["--attempts", "--log", "--save-plan", "--gantt"].map(|option| (option, option));
+    growth_table("`simulate` with", outputs, |option, tasks| {
+        let (path, size) = (scratch("output"), format!("--set=workflow.tasks={tasks}"));
+        then_remove(squall(["simulate", "scenarios/cybershake.yaml", &size, option, &path]), &path)
+    })
+}
+
+fn then_remove(process: Outcome<Process>, path: &str) -> Outcome<Process> {
+    let process = process?;
+    fs::remove_file(path)?;
+    Ok(process)
+}
+
+/// Waves of 50 one-minute tasks, as Nextflow writes them with `raw = true`.
+fn nextflow_trace(tasks: u64) -> Outcome<String> {
+    let mut text = String::from("task_id\tname\tstatus\tsubmit\tduration\trealtime\n");
+    for task in 0..tasks {
+        let (wave, first_ms) = (task / 50, 1_700_000_000_000);
+        writeln!(text, "{task}\tSTEP_{} ({task})\tCOMPLETED\t{}\t60500\t60000", wave % 8, first_ms + wave * 61_000)?;
+    }
+    Ok(text)
+}
