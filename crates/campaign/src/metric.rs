@@ -14,6 +14,8 @@ pub enum Metric {
     Cost,
     /// The makespan over the longest path, with each task at its least runtime and free transfers.
     Slr,
+    /// The makespan over the lower bound, which no scheduler can beat.
+    BoundRatio,
     /// The time on the best single core, over the makespan.
     Speedup,
     /// The speedup over the cores of the fleet.
@@ -48,10 +50,11 @@ pub enum Metric {
 
 impl Metric {
     /// The metrics that each run has, in the order of their declaration.
-    pub const OF_A_RUN: [Self; 11] = [
+    pub const OF_A_RUN: [Self; 12] = [
         Self::Makespan,
         Self::Cost,
         Self::Slr,
+        Self::BoundRatio,
         Self::Speedup,
         Self::Efficiency,
         Self::Utilisation,
@@ -68,6 +71,7 @@ impl Metric {
             Self::Makespan => ("makespan_s", "makespan", "s"),
             Self::Cost => ("cost_usd", "cost", "USD"),
             Self::Slr => ("slr", "SLR", ""),
+            Self::BoundRatio => ("bound_ratio", "makespan / lower bound", ""),
             Self::Speedup => ("speedup", "speedup", ""),
             Self::Efficiency => ("efficiency", "efficiency", ""),
             Self::Utilisation => ("utilisation", "utilisation", "%"),
@@ -117,6 +121,7 @@ impl Metric {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Yardsticks {
     pub(crate) longest_path_s: Option<f64>,
+    pub(crate) lower_bound_s: Option<f64>,
     pub(crate) sequential_s: Option<f64>,
     pub(crate) cores: Option<u64>,
 }
@@ -167,6 +172,7 @@ impl Run {
             _ if !self.is_finished() => return None,
             Metric::Makespan => self.end_s,
             Metric::Slr => self.end_s / yardsticks.longest_path_s?,
+            Metric::BoundRatio => self.end_s / yardsticks.lower_bound_s?,
             Metric::Speedup => yardsticks.sequential_s? / self.end_s,
             Metric::Efficiency => yardsticks.sequential_s? / self.end_s / yardsticks.cores? as f64,
             Metric::Response => self.response_s?,

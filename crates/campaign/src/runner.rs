@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use squall_failure::{Faults, NoFaults, Questions, Script};
 use squall_kernel::Time;
 use squall_scenario::{Prepared, RunOptions, Scenario, ScenarioError};
-use squall_schedulers::{critical_path, sequential_time};
+use squall_schedulers::{critical_path, lower_bound, sequential_time};
 use squall_wms::RunError;
 
 use crate::block::Runs;
@@ -70,6 +70,7 @@ fn yardsticks(scenario: &Scenario) -> Yardsticks {
     let cores = setup.fleet.iter().map(|machine| u64::from(setup.platform.vm_types[machine.vm_type].cores)).sum();
     Yardsticks {
         longest_path_s: scenario.problem().and_then(|problem| critical_path(problem).ok()).map(|time| time.seconds()),
+        lower_bound_s: scenario.problem().and_then(|problem| lower_bound(problem).ok()).map(|time| time.seconds()),
         sequential_s: scenario.problem().and_then(sequential_time).map(|time| time.seconds()),
         cores: Some(cores).filter(|&cores| cores > 0),
     }

@@ -12,7 +12,16 @@ pub(crate) fn run() -> Outcome {
     let file = |format: &str, tasks: u64| scratch(&format!("workflow-{tasks}.{format}"));
     let formats = FORMATS.map(|format| (format, format));
     growth_table("`generate` writes", formats, |format, tasks| {
-        squall(["generate", "cybershake", "--tasks", &tasks.to_string(), "--format", format, "--out", &file(format, tasks)])
+        squall([
+            "generate",
+            "cybershake",
+            "--tasks",
+            &tasks.to_string(),
+            "--format",
+            format,
+            "--out",
+            &file(format, tasks),
+        ])
     })?;
     growth_table("`inspect` reads", formats.into_iter().chain([("Nextflow trace", "txt")]), |&format, tasks| {
         let path = file(format, tasks);

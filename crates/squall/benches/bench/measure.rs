@@ -110,7 +110,14 @@ pub(crate) fn growth_table<'a, Case>(
     let row = |(name, case): (&str, Case)| {
         let [small, medium, large] = [run(&case, 100)?, run(&case, 10_000)?, run(&case, 1_000_000)?];
         let growth = ratio((large.seconds / medium.seconds).sqrt());
-        Ok([name.into(), time(small.seconds), time(medium.seconds), time(large.seconds), growth, memory(large.peak_bytes)])
+        Ok([
+            name.into(),
+            time(small.seconds),
+            time(medium.seconds),
+            time(large.seconds),
+            growth,
+            memory(large.peak_bytes),
+        ])
     };
     let rows = cases.into_iter().map(row).collect::<Outcome<Vec<_>>>()?;
     table(&[title, "100 tasks", "10,000", "1,000,000", "growth per tenfold", "peak memory"], rows);

@@ -73,13 +73,12 @@ pub(super) fn run(args: &Args, resolver: &Resolver) -> Result<(), Failure> {
 
     let mut recorder = Recorder::create(&args.records, &args.scenario.path, prepared.scenario(), args.trial)?;
     let is_recording = recorder.wants_records();
-    let (result, mut simulate_s) = timed(|| simulate(args, &prepared, is_recording.then_some(&mut recorder)))?;
-    if args.timings && is_recording {
-        (_, simulate_s) = timed(|| simulate(args, &prepared, None))?;
-    }
+    let result = simulate(args, &prepared, is_recording.then_some(&mut recorder))?;
+    let one_more_run = args.timings.then(|| timed(|| simulate(args, &prepared, None))).transpose()?;
+    let timings = one_more_run.map(|(_, simulate_s)| Timings { load_s, plan_s, simulate_s });
     let log = recorder.finish(&prepared)?;
     plan_file.map(AtomicFile::commit).transpose()?;
-    print(args, &prepared, &result, args.timings.then_some(Timings { load_s, plan_s, simulate_s }))?;
+    print(args, &prepared, &result, timings)?;
     Ok(log.map_or(Ok(()), |log| log.show(args.json))?)
 }
 
