@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use squall_failure::{Fault, Script};
 use squall_files::InputError;
 use squall_kernel::{Id, Time};
-use squall_platform::{Machine, VmId};
+use squall_platform::{Machine, VmId, VmTypeId};
 use squall_trace::{Assignment, Cores, Decision, LeaseRequest, RunLog};
 use squall_wms::{BoxedError, Decisions, Event, Scheduler, View};
 use squall_workflow::TaskId;
@@ -66,29 +66,38 @@ impl Placements {
 
     /// The new number of a recorded VM, which is leased when it is first asked for.
     fn number(&mut self, log: &RunLog, vm: VmId) -> VmId {
-        *self.numbers.entry(vm).or_insert_with(|| {
+        let number = self.numbers.get(&vm).copied().unwrap_or_else(|| {
             let lease = log.lease(vm).expect("original VMs have leases");
-            let when_needed = lease.start > Time::ZERO;
-            self.decisions.push(Decision::Lease(LeaseRequest { machine: lease.machine, apart: None, when_needed }));
-            self.machines.push(lease.machine);
-            VmId::from_index(self.machines.len() - 1)
-        })
+            self.lease(lease.machine, lease.start > Time::ZERO)
+        });
+        *self.numbers.entry(vm).or_insert(number)
+    }
+
+    fn lease(&mut self, machine: Machine, when_needed: bool) -> VmId {
+        self.decisions.push(Decision::Lease(LeaseRequest { machine, apart: None, when_needed }));
+        self.machines.push(machine);
+        VmId::from_index(self.machines.len() - 1)
     }
 
     fn assign(&mut self, task: TaskId, vm: VmId, cores: Cores) {
         self.decisions.push(Decision::Assign(Assignment { cores, ..Assignment::new(task, vm) }));
     }
 
-    /// Gives a task to the next VM in turn that it fits. If it fits none, the engine says why.
+    /// Gives a task to the next VM in turn that can run it, or else to a new one. If no type can, the engine says why.
     fn place_anywhere(&mut self, log: &RunLog, task: TaskId) {
-        let count = self.machines.len();
-        let fits = |&vm: &usize| {
-            let vm_type = log.setup.platform.vm_type(self.machines[vm].vm_type);
-            vm_type.fits(log.tasks.cores(task), log.tasks.memory(task))
+        let (platform, tasks, count) = (&log.setup.platform, &log.tasks, self.machines.len());
+        let suits = |&vm_type: &VmTypeId| {
+            let vm_type = platform.vm_type(vm_type);
+            let needs_column = tasks.runtime(task).is_none() && !tasks.task(task).runtimes_by_type.is_empty();
+            vm_type.fits(tasks.cores(task), tasks.memory(task))
+                && (!needs_column || tasks.runtime_on(task, tasks.runtime_column(&vm_type.name), 1.0).is_some())
         };
-        let vm = (0..count).map(|step| (self.unplaced + step) % count).find(fits).unwrap_or(0);
+        let used = (0..count).map(|step| (self.unplaced + step) % count).find(|&vm| suits(&self.machines[vm].vm_type));
+        let vm = used.map(VmId::from_index).or_else(|| {
+            platform.vm_types.ids().find(suits).map(|vm_type| self.lease(Machine::on_demand(vm_type), true))
+        });
         self.unplaced += 1;
-        self.assign(task, VmId::from_index(vm), Cores::new());
+        self.assign(task, vm.unwrap_or(VmId(0)), Cores::new());
     }
 
     /// The recorded faults, aimed at the VMs' new numbers.
