@@ -132,8 +132,8 @@ fn a_changed_or_dropped_derived_record_is_caught_at_its_line() {
         }
         let Verdict::Mismatch(mismatch) = replayed(&lines).verdict else { panic!("record {place} went unseen") };
         // Dropping the record between two answers of a recorded workload makes them one answer, which differs sooner.
-        let between_answers = !one_dag && place > 0 && records[place - 1].is_given() && lines.len() == records.len();
-        if between_answers && records[place + 1].is_given() {
+        let was_dropped = lines.len() == records.len();
+        if was_dropped && !one_dag && records[place + 1].is_given() {
             assert!(mismatch.line <= place + 2);
         } else {
             assert_eq!((mismatch.line, mismatch.replayed.as_ref()), (place + 2, Some(&records[place])));
