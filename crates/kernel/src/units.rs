@@ -248,7 +248,7 @@ mod tests {
     fn a_started_period_counts_whole_but_rounding_does_not_start_one() {
         let hours = |seconds| Duration(seconds).round_up_to(Duration(3600.0)).0 / 3600.0;
         assert_eq!(
-            [hours(0.0), hours(1.0), hours(3600.0), hours(3600.000_000_000_1), hours(3660.0)],
+            [hours(0.0), hours(1.0), hours(3600.0), hours(3_600.000_000_000_1), hours(3660.0)],
             [0., 1., 1., 1., 2.]
         );
     }
