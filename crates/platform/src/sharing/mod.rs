@@ -93,6 +93,7 @@ impl FlowSet {
     }
 
     /// Starts a flow. `now` never decreases and never passes [`next_finish`](Self::next_finish).
+    #[inline]
     pub fn start(&mut self, now: Time, path: PathId, size: Bytes, tag: u64) {
         self.advance(now);
         if self.paths[path].class.is_none() {
@@ -123,6 +124,7 @@ impl FlowSet {
 
     /// Removes the flows that end `now`, which is [`next_finish`](Self::next_finish), and appends their tags in a
     /// repeatable order. Flows that only rounding separates end together.
+    #[inline]
     pub fn take_finished(&mut self, now: Time, tags: &mut Vec<u64>) {
         self.settle();
         self.clocks.now = now.seconds();

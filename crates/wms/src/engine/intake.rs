@@ -51,6 +51,7 @@ impl Engine<'_> {
                 self.cx.record(|at, table| Record::Task(Box::new(TaskRecord::of(table, task, at))));
             }
         }
+        self.work.any_light |= new_tasks.clone().any(|task| self.cx.tasks.is_light(TaskId::from_index(task)));
         self.work.files_known = new_files.end;
         self.work.tasks.grow_to(new_tasks.end, Task::default());
         self.backend.add_tasks(&mut self.cx, new_tasks.start);
@@ -87,7 +88,7 @@ impl Engine<'_> {
             self.unblock(attempt);
             next = self.work.attempts[attempt].older;
         }
-        if self.reports_progress || self.cx.tasks.is_light(task) {
+        if self.reports_progress || (self.work.any_light && self.cx.tasks.is_light(task)) {
             self.events.push_back(Event::Submit(task));
         }
         Ok(())

@@ -108,6 +108,8 @@ pub(crate) struct Work {
     pub(super) attempts: IdVec<AttemptId, Attempt>,
     pub(super) slots: IdVec<SlotId, Slot>,
     pub(super) files_known: usize,
+    /// Spares most runs a look at each task.
+    pub(super) any_light: bool,
     pub(super) running: usize,
     /// The attempts that await each attempt.
     pub(super) awaiters: FxHashMap<AttemptId, SmallVec<[AttemptId; 4]>>,
