@@ -10,10 +10,16 @@ use squall_kernel::Time;
 use squall_scenario::{Prepared, RunOptions, Scenario, ScenarioError};
 use squall_wms::{Outcome, RunResult};
 
+use super::meter::Meter;
 use super::request::Goal;
 use super::space::Choice;
 use crate::stats::Weights;
 use crate::twins::run_twin;
+
+/// The search gives up on a run that takes this many times the work of the calm run, and so many records more.
+/// Spot VMs can lose files almost as fast as they make them, and such a run costs as much as a thousand others.
+const RUNAWAY: u64 = 4;
+const RUNAWAY_RECORDS: u64 = 20_000;
 
 /// What advice needs of a run, or a bound on that.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,26 +43,65 @@ pub(super) struct Simulator {
     /// The run with no fault and no noise, and the questions that it asked.
     pub calm: Sample,
     questions: Questions,
+    pub calm_records: u64,
+}
+
+/// Trials of the search.
+#[derive(Default)]
+pub(super) struct Batch {
+    pub runs: Vec<Sample>,
+    pub records: u64,
+    /// Whether one was given up. Such a trial counts as failed, as do those that were skipped for it.
+    pub has_runaway: bool,
 }
 
 impl Simulator {
     pub(super) fn new(scenario: Scenario, interrupt: Option<&AtomicBool>) -> Result<Self, ScenarioError> {
         let (prepared, mut questions) = (scenario.prepare()?, Questions::default());
-        let calm =
-            prepared.run_with(RunOptions { faults: Some(&mut questions), interrupt, ..RunOptions::default() })?;
-        Ok(Self { prepared, calm: calm.into(), questions })
+        let mut meter = Meter::up_to(u64::MAX);
+        let options = RunOptions { sink: Some(&mut meter), interrupt, ..RunOptions::default() };
+        let calm = prepared.run_with(RunOptions { faults: Some(&mut questions), ..options })?;
+        Ok(Self { prepared, calm: calm.into(), questions, calm_records: meter.records })
     }
 
     /// Only the trials that change the calm run are simulated.
-    pub(super) fn run(&self, trials: Range<u64>, interrupt: Option<&AtomicBool>) -> Result<Vec<Sample>, ScenarioError> {
+    fn trial(&self, options: RunOptions<'_>) -> Result<Sample, ScenarioError> {
         let end = Time::from_seconds(self.calm.makespan_s);
-        let run = |trial| {
-            if self.calm.is_finished && self.questions.are_spared_by(&mut self.prepared.faults(trial)?, end) {
-                return Ok(self.calm);
-            }
-            self.prepared.run_with(RunOptions { interrupt, ..RunOptions::trial(trial) }).map(Sample::from)
-        };
+        if self.calm.is_finished && self.questions.are_spared_by(&mut self.prepared.faults(options.trial)?, end) {
+            return Ok(self.calm);
+        }
+        self.prepared.run_with(options).map(Sample::from)
+    }
+
+    /// Runs each trial to its end.
+    pub(super) fn run(&self, trials: Range<u64>, interrupt: Option<&AtomicBool>) -> Result<Vec<Sample>, ScenarioError> {
+        let run = |trial| self.trial(RunOptions { interrupt, ..RunOptions::trial(trial) });
         trials.into_par_iter().map(run).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// Measures the trials' work, and gives up at a runaway. The first trial goes alone, since it often is one.
+    pub(super) fn probe(&self, trials: Range<u64>, interrupt: Option<&AtomicBool>) -> Result<Batch, ScenarioError> {
+        let run = |trial| {
+            let mut meter = Meter::up_to(self.calm_records * RUNAWAY + RUNAWAY_RECORDS);
+            let run = self.trial(RunOptions { interrupt, sink: Some(&mut meter), ..RunOptions::trial(trial) });
+            (if meter.has_run_out() { Ok(None) } else { run.map(Some) }, meter.records)
+        };
+        let [makespan_s, cost_usd] = [self.calm.makespan_s, self.calm.cost_usd].map(|it| it * RUNAWAY as f64);
+        let given_up = Sample { makespan_s, cost_usd, is_finished: false };
+        let (mut batch, second) = (Batch::default(), trials.end.min(trials.start + 1));
+        for part in [trials.start..second, second..trials.end] {
+            if batch.has_runaway {
+                batch.runs.extend(part.map(|_| given_up));
+                break;
+            }
+            for (run, records) in part.into_par_iter().map(run).collect::<Vec<_>>() {
+                let run = run?;
+                batch.has_runaway |= run.is_none();
+                batch.records += records;
+                batch.runs.push(run.unwrap_or(given_up));
+            }
+        }
+        Ok(batch)
     }
 
     /// The weight of the misses of each trial, given the plain runs from trial 0 on.

@@ -8,6 +8,10 @@ use crate::stats::least_share;
 
 /// The search's runs, times the size of the workflow.
 const WORK: f64 = 20e6;
+const LEAST_RUNS: f64 = 100.0;
+const MOST_RUNS: f64 = 60_000.0;
+/// The records of a plain run, over the size of the workflow.
+const RECORDS: f64 = 8.0;
 /// The chance, over all confirmations together, that a choice which falls short is confirmed.
 const FALSE_CONFIRMATION: f64 = 0.05;
 /// Fewer seldom meet enough misses for a bound by weight to be trusted.
@@ -21,6 +25,8 @@ pub(super) struct Effort {
     pub race_trials: usize,
     /// The share of them that it may miss the goal in.
     pub miss_rate: f64,
+    /// The work that counts as one run.
+    records_per_run: u64,
     confidence: f64,
     confirming_trials: u64,
 }
@@ -45,18 +51,24 @@ impl Test {
 impl Effort {
     pub(super) fn new(request: &Request, workflow: &Workflow) -> Self {
         let size = (workflow.task_count() + workflow.edge_count() / 4).max(1) as f64;
-        let runs = (WORK / size).clamp(400.0, 60_000.0) * request.effort;
+        let runs = (WORK / size).clamp(LEAST_RUNS, MOST_RUNS) * request.effort;
         let risk = 1.0 - request.confidence;
         let mut effort = Self {
             runs: runs as u64,
             race_trials: (runs / 24.0).min((10.0 / risk).max(1000.0)).max(8.0) as usize,
             miss_rate: 0.0,
+            records_per_run: (size.max(WORK / MOST_RUNS) * RECORDS) as u64,
             confidence: request.confidence,
             confirming_trials: ((runs / 2.0).min((100.0 / risk).max(5000.0)) / 100.0).round() as u64 * 100,
         };
         let first = effort.test(1, false);
         effort.miss_rate = first.allowed_misses as f64 / first.trials as f64;
         effort
+    }
+
+    /// The plain runs that take as much work as these records did.
+    pub(super) fn in_runs(&self, records: u64) -> u64 {
+        (records + self.records_per_run / 2) / self.records_per_run
     }
 
     /// The test for the candidate that is tried in this place, from 1. The tails of all places add up to
@@ -86,7 +98,14 @@ mod tests {
 
     #[test]
     fn a_test_is_long_enough_for_its_bound_and_later_ones_are_harder() {
-        let effort = Effort { runs: 0, race_trials: 0, miss_rate: 0.0, confidence: 0.99, confirming_trials: 0 };
+        let effort = Effort {
+            runs: 0,
+            race_trials: 0,
+            miss_rate: 0.0,
+            records_per_run: 1,
+            confidence: 0.99,
+            confirming_trials: 0,
+        };
         // 0.99^n falls below 0.05 / 2 at n = 368, and below 0.05 / 6 at n = 477.
         assert_eq!([1, 2].map(|place| effort.test(place, false).trials), [368, 477]);
         // At a miss rate of 1%, 1,000 trials have at most 3 misses with chance 0.0101, and at most 4 with 0.0287.

@@ -18,6 +18,7 @@ mod candidate;
 mod compare;
 mod confirm;
 mod effort;
+mod meter;
 mod pool;
 mod race;
 mod request;
@@ -100,6 +101,9 @@ impl<'a> Adviser<'a> {
             // On-demand VMs go first: they are the safe answer, and a leader that prunes the spot fleets.
             pool.search(Race { goal: self.goal, allows_spot: false }, 0.25)?;
             let race = Race { goal: self.goal, allows_spot: true };
+            if pool.leader(race).is_none() {
+                pool.add_leasers();
+            }
             pool.search(race, 0.75 - (pool.spent as f64 / self.effort.runs as f64).min(0.35))?;
             pool.polish(race)?;
             self.conclude(&mut pool)

@@ -9,7 +9,7 @@ use squall_kernel::Duration;
 use squall_scenario::{Scenario, ScenarioError};
 use squall_schedulers::lower_bound;
 
-use super::candidate::{Candidate, Sample, Simulator};
+use super::candidate::{Batch, Candidate, Sample, Simulator};
 use super::effort::Effort;
 use super::request::Goal;
 use super::space::{Choice, Family, Fleet, Space};
@@ -21,7 +21,11 @@ const FIRST_SEARCH_TRIAL: u64 = 1 << 30;
 /// A candidate whose runs fail is tried again with this many retries.
 pub(super) const MORE_RETRIES: u32 = 10;
 /// What a plan of the polisher costs, in runs.
-pub(super) const POLISH_RUNS: u64 = 500;
+pub(super) const POLISH_RUNS: u64 = 800;
+/// And what it costs a scheduler that leases to prepare.
+pub(super) const LEASER_RUNS: u64 = 20;
+/// Other planners look at so many VMs in the time of a run.
+const VMS_PER_RUN: u32 = 64;
 
 pub(super) struct Pool<'a> {
     pub base: &'a Scenario,
@@ -30,7 +34,7 @@ pub(super) struct Pool<'a> {
     pub effort: Effort,
     pub control: &'a Control<'a>,
     pub candidates: Vec<Candidate>,
-    /// The runs made, with slow plans counted as runs.
+    /// The runs made, with plans and long runs counted as several.
     pub spent: u64,
     pub first_error: Option<ScenarioError>,
     known: HashSet<Choice>,
@@ -103,8 +107,8 @@ impl<'a> Pool<'a> {
             let plan = || Simulator::new(self.scenario(candidate.choice), interrupt).map(Arc::new);
             let simulator = candidate.simulator.clone().map_or_else(plan, Ok)?;
             let [first, end] = [candidate.runs.len(), trials(candidate)].map(|it| FIRST_SEARCH_TRIAL + it as u64);
-            let runs = simulator.run(first..end, interrupt)?;
-            Ok((runs, simulator))
+            let batch = simulator.probe(first..end, interrupt)?;
+            Ok((batch, simulator, candidate.simulator.is_none()))
         };
         let results: Vec<Result<_, ScenarioError>> = places.par_iter().with_max_len(1).map(run).collect();
         let polisher = self.space.polisher;
@@ -114,7 +118,14 @@ impl<'a> Pool<'a> {
             .for_each(|it| it.simulator = None);
         for (place, result) in places.into_iter().zip(results) {
             match result {
-                Ok((runs, simulator)) => self.record(place, runs, simulator),
+                Ok((batch, simulator, was_planned)) => {
+                    self.spent += self.effort.in_runs(batch.records).max(batch.runs.len() as u64);
+                    if was_planned {
+                        self.spent += self.effort.in_runs(simulator.calm_records).max(1);
+                        self.spent += self.planning_runs(self.candidates[place].choice);
+                    }
+                    self.record(place, batch, simulator);
+                }
                 Err(error) => {
                     self.candidates[place].is_out = true;
                     self.first_error.get_or_insert(error);
@@ -124,17 +135,27 @@ impl<'a> Pool<'a> {
         self.spend(0)
     }
 
-    fn record(&mut self, place: usize, runs: Vec<Sample>, simulator: Arc<Simulator>) {
+    /// What it costs to plan a choice.
+    fn planning_runs(&self, choice: Choice) -> u64 {
+        match choice.fleet {
+            None => LEASER_RUNS,
+            Some(_) if self.space.polisher == Some(choice.scheduler) => POLISH_RUNS,
+            Some(fleet) if self.space.schedulers[choice.scheduler].traits.plans_in_advance => {
+                u64::from(fleet.count.div_ceil(VMS_PER_RUN))
+            }
+            Some(_) => 0,
+        }
+    }
+
+    fn record(&mut self, place: usize, Batch { runs, has_runaway, .. }: Batch, simulator: Arc<Simulator>) {
         let candidate = &mut self.candidates[place];
         let (choice, calm) = (candidate.choice, simulator.calm);
         let is_first = candidate.calm.replace(calm).is_none();
-        self.spent +=
-            runs.len() as u64 + if is_first && self.space.polisher == Some(choice.scheduler) { POLISH_RUNS } else { 1 };
         // Planners that agree on the makespan to the last bit have as good as the same plan.
         if is_first && choice.fleet.is_some() && self.space.schedulers[choice.scheduler].traits.plans_in_advance {
             candidate.is_out = !self.plans.insert((Choice { scheduler: 0, ..choice }, calm.makespan_s.to_bits()));
         }
-        let has_failed = runs.iter().any(|run| !run.is_finished);
+        let has_failed = !has_runaway && runs.iter().any(|run| !run.is_finished);
         candidate.misses += runs.iter().filter(|&&run| !self.goal.is_met_by(run)).count();
         candidate.runs.extend(runs);
         candidate.simulator = Some(simulator);

@@ -11,6 +11,12 @@ const INDIFFERENCE: f64 = 0.004;
 const CALM_SLACK: f64 = 0.97;
 /// The standard deviations that must lie between a candidate and the goal, where a race is short.
 const MARGIN: f64 = 3.0;
+/// The share of the goal that a calm run may use, and look safe.
+const SAFE_CALM: f64 = 0.6;
+/// Rare misses take many trials to show, and like candidates share them. So when one drops out after so many trials,
+/// the next to go ahead is one that uses at most this share of what it used of the goal.
+const LATE_TRIALS: usize = 64;
+const WARINESS: f64 = 0.8;
 
 /// Who takes part, and what for.
 #[derive(Clone, Copy)]
@@ -55,12 +61,27 @@ impl Pool<'_> {
             return goal.is_met_by(candidate.bound) && candidate.calm.is_none_or(may_meet);
         }
         let [so_far, in_all] = [trials, self.effort.race_trials].map(|it| it as f64 * self.effort.miss_rate);
-        let has_margin = || {
-            let (mean, deviation) = spread(candidate.runs.iter().map(|&run| goal.strain(run)));
-            mean + MARGIN * deviation <= 1.0
-        };
         candidate.misses as f64 <= (so_far + 2.5 * so_far.sqrt() + 1.0).min(in_all.round())
-            && (!self.effort.is_race_short() || trials < self.effort.race_trials || has_margin())
+            && (!self.effort.is_race_short() || trials < self.effort.race_trials || self.looks_safe(candidate))
+    }
+
+    /// Whether its trials or, before it has any, its calm run keep well clear of the goal.
+    fn looks_safe(&self, candidate: &Candidate) -> bool {
+        if candidate.runs.is_empty() {
+            return self.calm_strain(candidate) <= SAFE_CALM;
+        }
+        let (mean, deviation) = spread(candidate.runs.iter().map(|&run| self.goal.strain(run)));
+        mean + MARGIN * deviation <= 1.0
+    }
+
+    fn calm_strain(&self, candidate: &Candidate) -> f64 {
+        candidate.calm.map_or(f64::INFINITY, |calm| self.goal.strain(calm))
+    }
+
+    /// The least calm strain in a market that has proved too much only late in the race.
+    fn least_fallen(&self, race: Race, spot: bool) -> f64 {
+        let late = self.candidates.iter().filter(|it| it.choice.is_spot() == spot && it.runs.len() >= LATE_TRIALS);
+        late.filter(|it| !self.is_viable(race, it)).map(|it| self.calm_strain(it)).fold(f64::INFINITY, f64::min)
     }
 
     pub(super) fn has_lasted(&self, candidate: &Candidate) -> bool {
@@ -83,8 +104,12 @@ impl Pool<'_> {
             let open = self.ranked(|it| is_open(it).then(|| race.hope(it, leader)).filter(|&hope| hope < to_beat));
             // The likeliest one goes ahead alone, so that there is soon a leader to prune the others by.
             let simulated = open.iter().copied().filter(|&place| self.candidates[place].calm.is_some());
-            let scored = simulated.map(|place| (race.score(&self.candidates[place]), place));
-            let likeliest = scored.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, place)| place);
+            let safe_below = [false, true].map(|spot| self.least_fallen(race, spot) * WARINESS);
+            let is_wary = |it: &Candidate| self.calm_strain(it) < safe_below[usize::from(it.choice.is_spot())];
+            let key = |it: &Candidate| (!(self.looks_safe(it) && is_wary(it)), race.score(it));
+            let scored = simulated.map(|place| (key(&self.candidates[place]), place));
+            let likeliest =
+                scored.min_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))).map(|(_, place)| place);
             let mut runs = 0;
             let others = open.into_iter().filter(|&place| Some(place) != likeliest).take(width).take_while(|&place| {
                 let has_room = runs < 4 * width;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::candidate::{Candidate, Sample};
-use super::pool::{POLISH_RUNS, Pool};
+use super::pool::{LEASER_RUNS, POLISH_RUNS, Pool};
 use super::race::Race;
 use super::space::Choice;
 use crate::CampaignError;
@@ -31,7 +31,14 @@ impl Pool<'_> {
         if space.every_choice().nth(runs as usize / 16).is_none() {
             self.add(space.every_choice());
         }
-        self.add(space.leasers.iter().map(|&leaser| Choice::new(None, leaser)));
+        if runs >= 16 * LEASER_RUNS || self.candidates.is_empty() {
+            self.add_leasers();
+        }
+    }
+
+    /// Adds the schedulers that lease. They have no bound to prune them by, so a short search puts them off.
+    pub(super) fn add_leasers(&mut self) {
+        self.add(self.space.leasers.iter().map(|&leaser| Choice::new(None, leaser)));
     }
 
     /// Makes calm runs across the whole range of makespans, whatever the goal.

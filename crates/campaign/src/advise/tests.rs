@@ -194,3 +194,20 @@ fn a_confidence_too_high_for_plain_trials_is_confirmed_by_weight() {
     let beyond = advice(keys, request(0.999_999_999));
     assert!(!beyond.meets_goal && beyond.shortfall.unwrap().contains("tilted"));
 }
+
+#[test]
+fn the_search_gives_up_on_a_run_that_loses_files_as_fast_as_it_makes_them() {
+    // A VM lives a minute on average, so no join ever finds all its inputs, and the retries never run out.
+    let keys = json!({
+        "workflow": {"generate": "epigenomics", "tasks": 30},
+        "platform": "aws",
+        "fleet": {"m6id.xlarge": 4, "spot": true},
+        "failures": {"preemptions": "60/h", "retries": 1_000_000},
+    });
+    let scenario = Resolver::default().resolve(&Document::from_value(keys, ".").unwrap()).unwrap();
+    let simulator = candidate::Simulator::new(scenario, None).unwrap();
+    let batch = simulator.probe(0..16, None).unwrap();
+    assert!(batch.has_runaway && batch.runs.len() == 16 && batch.runs.iter().all(|run| !run.is_finished));
+    // Only the first trial ran, and it was stopped at the first record past its limit.
+    assert_eq!(batch.records, 4 * simulator.calm_records + 20_001);
+}
