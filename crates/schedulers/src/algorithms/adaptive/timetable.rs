@@ -9,24 +9,29 @@ use squall_workflow::{TaskId, Workflow};
 use super::menu::Menu;
 use crate::bounds::latest;
 use crate::problem::Problem;
+use crate::toolkit::Load;
 
 /// The most rounds. Time is free in the last.
 const ROUNDS: u32 = 24;
 /// A round's price, as a share of the best bid that the round before turned down.
 const PRICE_STEP: f64 = 0.6;
+/// The most of the slack that is kept for making lost files again. The rest buys types that are nearly as fast.
+const MOST_FOR_REMAKING: f64 = 0.8;
 
 /// The times, since the start of the run, that a task is held to.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Limits {
     /// If it ends by now, the tasks after it can keep their planned types.
     pub(super) due: Duration,
-    /// If it fails by now, a retry and all the tasks after it still meet the deadline on their fastest types.
+    /// If it fails by now, a retry and all later tasks on their fastest types leave time to make lost files again.
     pub(super) last_failure: Duration,
 }
 
 #[derive(Debug)]
 pub(super) struct Timetable {
     pub(super) limits: IdVec<TaskId, Limits>,
+    /// The time set aside to make lost files again.
+    pub(super) remaking: Duration,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,7 +53,8 @@ struct Auction<'a> {
 
 impl Timetable {
     /// `reserve` is the share of the slack that is not for sale.
-    pub(super) fn new(Problem { workflow, setup, .. }: Problem<'_>, menu: &Menu, reserve: f64) -> Self {
+    pub(super) fn new(problem: Problem<'_>, menu: &Menu, reserve: f64) -> Self {
+        let Problem { workflow, setup, .. } = problem;
         let deadline = setup.rules.deadline.expect("the registry checks for a deadline");
         let mut auction = Auction {
             workflow,
@@ -60,14 +66,15 @@ impl Timetable {
                 .map(|task| Choice { rent: menu.fastest(task).rent, ..Choice::default() })
                 .collect(),
         };
+        let remaking = remaking_time(problem, menu);
         auction.set_dues(deadline);
         for &task in workflow.topological_order() {
             let limits = &mut auction.limits[task];
-            limits.last_failure = limits.due - menu.fastest(task).rent - setup.rules.detection;
+            limits.last_failure = limits.due - menu.fastest(task).rent - setup.rules.detection - remaking;
             auction.choices[task] = auction.choice(task, auction.start(task), 0);
         }
         let slack = (deadline - latest(auction.choices.iter().map(|choice| choice.end))).max(Duration::ZERO);
-        let target = deadline - slack * reserve;
+        let target = deadline - (slack * reserve).max(remaking.min(slack * MOST_FOR_REMAKING));
 
         auction.set_dues(target);
         let mut price = f64::MAX;
@@ -77,8 +84,21 @@ impl Timetable {
             let Some(bid) = best_bid else { break };
             price = bid * PRICE_STEP;
         }
-        Self { limits: auction.limits }
+        Self { limits: auction.limits, remaking }
     }
+}
+
+/// The longest that one crash can hold a run up by taking a file on a local disk. The inputs that made the file are
+/// gone by then, so its whole lineage runs again.
+fn remaking_time(Problem { workflow, setup, .. }: Problem<'_>, menu: &Menu) -> Duration {
+    let mut lineages = IdVec::filled(Duration::ZERO, workflow.task_count());
+    for &task in workflow.topological_order() {
+        if Load::of(workflow, &setup.platform, task).local_out > 0.0 {
+            let makers = workflow.inputs(task).iter().filter_map(|&file| workflow.producer(file));
+            lineages[task] = latest(makers.map(|maker| lineages[maker])) + menu.fastest(task).rent;
+        }
+    }
+    latest(lineages.iter().copied())
 }
 
 impl Auction<'_> {
