@@ -15,7 +15,7 @@ pub(crate) fn run() -> Outcome {
     for workflow in ["cybershake", "epigenomics", "montage"] {
         for fleet in FLEETS {
             let plan = |tasks, runs| planning_time(workflow, tasks, fleet, runs);
-            let [small, medium, large] = [plan(1_000, 20)?, plan(10_000, 7)?, plan(100_000, 3)?];
+            let [small, medium, large] = [plan(1_000, 21)?, plan(10_000, 7)?, plan(100_000, 3)?];
             let name = format!("{workflow} on {} × {}", fleet.1, fleet.0);
             rows.push([name, time(small), time(medium), time(large), ratio(medium / small), ratio(large / medium)]);
         }
@@ -26,10 +26,16 @@ pub(crate) fn run() -> Outcome {
     Ok(())
 }
 
-fn planning_time(workflow: &str, tasks: u32, (vm_type, count): (&str, u32), runs: usize) -> Outcome<f64> {
-    let keys = json!({"workflow": {"generate": workflow, "tasks": tasks}, "fleet": {vm_type: count}});
-    let scenario = Resolver::default().resolve(&Document::from_value(keys, ".")?)?;
-    best_of(runs, || Ok(scenario.clone().prepare()?))
+/// The median over seeds. Planning one small workflow again and again would let the processor learn its branches.
+fn planning_time(workflow: &str, tasks: u32, (vm_type, count): (&str, u32), seeds: usize) -> Outcome<f64> {
+    let time = |seed| {
+        let keys = json!({"workflow": {"generate": workflow, "tasks": tasks}, "fleet": {vm_type: count}, "seed": seed});
+        let scenario = Resolver::default().resolve(&Document::from_value(keys, ".")?)?;
+        best_of(1, || Ok(scenario.clone().prepare()?))
+    };
+    let mut times = (0..seeds).map(time).collect::<Outcome<Vec<_>>>()?;
+    times.sort_by(f64::total_cmp);
+    Ok(times[seeds / 2])
 }
 
 fn whole_process(tasks: u64) -> Outcome<[String; 6]> {
