@@ -73,6 +73,10 @@ fn sum(items: Arc<Vec<cel::Value>>) -> Result<cel::Value, ExecutionError> {
 pub(crate) fn parse(text: &str) -> Result<IdedExpr, String> {
     let mut tree = ENV.parser().max_recursion_depth(MAX_DEPTH).parse(text).map_err(|errors| {
         let problem = errors.errors.first().map_or("", |error| &error.msg);
+        // The library's own words for this hold a dump of its inner error.
+        if problem.contains("Recursion limit") {
+            return "it nests too deeply, or chains too many operators".into();
+        }
         problem.split(" expecting {").next().unwrap_or(problem).to_owned()
     })?;
     order_loops(&mut tree);

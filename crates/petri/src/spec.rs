@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use squall_files::{InputError, Source};
 
 pub(crate) type Entries = IndexMap<String, Value>;
 
@@ -82,4 +83,36 @@ pub(crate) enum KindSpec {
     Atomic,
     Subnet,
     Internal,
+}
+
+/// Only the commands of a net, a subnet or a transition, read as text.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Commands {
+    command: Option<Vec<String>>,
+    transitions: IndexMap<String, Commands>,
+    subnets: IndexMap<String, Commands>,
+}
+
+impl NetSpec {
+    pub(crate) fn read(source: &Source) -> Result<Self, InputError> {
+        let mut spec: Self = source.parse_unique()?;
+        // YAML takes `3.10` and `0755` for numbers, but a program must get them as they are written.
+        let is_respelled = |argument: &Value| argument.is_number() || argument.is_boolean();
+        if !source.is_json()
+            && spec.commands().any(|command| command.as_array().is_some_and(|all| all.iter().any(is_respelled)))
+        {
+            let written: Commands = source.parse()?;
+            let subnets = written.subnets.into_values().flat_map(|subnet| subnet.transitions.into_values());
+            for (command, written) in spec.commands().zip(written.transitions.into_values().chain(subnets)) {
+                *command = written.command.into();
+            }
+        }
+        Ok(spec)
+    }
+
+    fn commands(&mut self) -> impl Iterator<Item = &mut Value> {
+        let subnets = self.subnets.values_mut().flat_map(|subnet| subnet.transitions.values_mut());
+        self.transitions.values_mut().chain(subnets).map(|transition| &mut transition.command)
+    }
 }

@@ -76,7 +76,7 @@ struct PageSpec<'a> {
 }
 
 fn add_net(model: &mut Model, source: &Arc<Source>, overrides: &Params) -> Result<PageId, InputError> {
-    let spec: NetSpec = source.parse_unique()?;
+    let spec = NetSpec::read(source)?;
     let top = At::Top(source);
     let root = model.pages.next_id();
     let mut file = Declared {

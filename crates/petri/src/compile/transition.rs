@@ -105,9 +105,9 @@ fn kind(spec: &TransitionSpec, at: At<'_>) -> Result<KindSpec, InputError> {
         (KindSpec::Subnet, &subnet_keys[..], "a subnet transition, which names its `subnet`"),
     ] {
         if let Some((key, _)) = keys.iter().find(|(_, given)| *given && kind != owner) {
-            return Err(at
-                .at(key)
-                .error(format_args!("`{key}` is only for {what}\nhelp: remove it, or make this one")));
+            return Err(at.at(key).error(format_args!(
+                "`{key}` is only for {what}\nhelp: remove it, or make the transition such a one"
+            )));
         }
     }
     Ok(kind)

@@ -54,6 +54,21 @@ fn a_dag_runs_in_order_in_its_own_folder_with_no_shell() {
 }
 
 #[test]
+fn arguments_that_look_like_numbers_keep_their_spelling() {
+    let sandbox = Sandbox::default();
+    sandbox.write(
+        "net.yaml",
+        "places: {start: 1, inner: 0}
+transitions:
+  call: {in: inner, subnet: s}
+  first: {in: start, out: inner, command: [touch, 3.10, 0755]}
+subnets: {s: {places: {start: 0, end: 0}, transitions: {t: {in: start, out: end, command: [touch, 1e3, True]}}}}",
+    );
+    execute(&sandbox, &["net.yaml"]).success();
+    assert_eq!(sandbox.names()[..4], ["0755", "1e3", "3.10", "True"]);
+}
+
+#[test]
 fn nothing_runs_unless_every_task_has_a_command() {
     let sandbox = Sandbox::default();
     sandbox.write("dag.yaml", "tasks: [{id: a, command: [touch, ran]}, {id: b, runtime: 1, after: [a]}]");
