@@ -39,21 +39,46 @@ fn an_output_that_cannot_be_written_leaves_no_other() {
 }
 
 #[test]
-fn a_closed_pipe_is_reported() {
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let output = Sandbox::default().command(["generate", "bag", "--tasks", "20000"]).stdout(writer).output().unwrap();
-    assert_eq!(output.status.code(), Some(1));
-    assert!(String::from_utf8(output.stderr).unwrap().contains("cannot write `standard output`"));
+fn a_dash_is_not_taken_for_a_file() {
+    sandbox().squall(["generate", "bag", "--out", "-"]).refused(&["/dev/stdout"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_closed_pipe_is_reported_only_where_it_cuts_the_work_short() {
+    let sandbox = sandbox();
+    let unread = |args: &[&str]| {
+        let (_, writer) = std::io::pipe().unwrap();
+        let output = sandbox.command(args).stdout(writer).output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        String::from_utf8(output.stderr).unwrap()
+    };
+    for args in [["generate", "bag"], ["campaign", "s.yaml"], ["simulate", "s.yaml"], ["inspect", "--help"]] {
+        assert_eq!(unread(&args), "");
+    }
+    assert!(unread(&["simulate", "s.yaml", "--trace", "/dev/stdout"]).contains("cannot write `/dev/stdout`"));
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_is_reported() {
     let sandbox = sandbox();
-    let run = sandbox.squall(["simulate", "s.yaml", "--attempts", "a.csv", "--trace", "/dev/full"]);
-    assert!(run.status == Some(1) && run.stderr.contains("free some space"), "{run:?}");
-    assert_eq!(sandbox.names(), ["s.yaml", "w.yaml"]);
+    let large = "--set=workflow={generate: bag, tasks: 2000}";
+    for option in ["--trace", "--log"] {
+        let run = sandbox.squall(["simulate", "s.yaml", large, option, "/dev/full"]);
+        assert!(run.status == Some(1) && run.stderr.contains("free some space"), "{run:?}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_limit_on_the_size_of_files_is_a_full_disk() {
+    let sandbox = sandbox();
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", "ulimit -f 1; exec \"$0\" simulate s.yaml --attempts a.csv --trace t.jsonl"]);
+    let output = shell.arg(sandbox.command([""]).get_program()).current_dir(sandbox.path("")).output().unwrap();
+    assert!(String::from_utf8(output.stderr).unwrap().contains("free some space"));
+    assert_eq!((output.status.code(), sandbox.names()), (Some(1), vec!["s.yaml".into(), "w.yaml".into()]));
 }
 
 #[cfg(target_os = "linux")]

@@ -7,6 +7,7 @@ use serde::Serialize;
 use squall_files::{printable, write_atomically};
 use squall_scenario::Resolver;
 
+use super::parts::MAX_THREADS;
 use super::scenario_args::ScenarioArgs;
 use super::{Failure, console, outputs};
 use crate::advice::{Advice, Adviser, DEFAULT_PLATFORM, Request, chart, describe};
@@ -59,7 +60,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "SVG")]
     chart: Option<PathBuf>,
     /// The number of threads; the default is one for each core
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=i64::from(MAX_THREADS)))]
     threads: Option<u16>,
 }
 

@@ -43,7 +43,7 @@ impl AttemptsFile {
 }
 
 /// The system's own error, whose kind picks the remedy.
-fn cause(error: csv::Error) -> io::Error {
+pub(super) fn cause(error: csv::Error) -> io::Error {
     match error.kind() {
         csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
         _ => error.into(),

@@ -9,6 +9,7 @@ use squall_report::thousands;
 use squall_scenario::Resolver;
 
 use super::cluster::{ClusterArgs, Connect};
+use super::parts::MAX_THREADS;
 use super::scenario_args::ScenarioArgs;
 use super::{Failure, console, outputs, reports};
 use crate::campaign::{
@@ -43,7 +44,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "HTML", conflicts_with = "shard")]
     report: Option<PathBuf>,
     /// The number of threads; the default is one for each core
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=i64::from(MAX_THREADS)))]
     threads: Option<u16>,
     /// Run only part I of N, counted from 1, and keep it in --out for --merge
     #[arg(long, value_name = "I/N", requires = "out", conflicts_with_all = ["json", "merge", "ray"])]
@@ -91,11 +92,11 @@ pub(super) fn run(args: &Args, resolver: &Resolver, connect: Connect<'_>) -> Res
     if args.json {
         return Ok(console::stream(|out| summary.write_json(out))?);
     }
-    console::print(describe(&campaign, &summary, &args.simulate_command()))?;
     let saved = |folder: &PathBuf| {
         format!("\nThe runs, the summary and the charts are in {}\n", printable(&folder.to_string_lossy()))
     };
-    Ok(console::print(args.out.as_ref().map(saved).unwrap_or_default())?)
+    let text = describe(&campaign, &summary, &args.simulate_command());
+    Ok(console::print(text + &args.out.as_ref().map(saved).unwrap_or_default())?)
 }
 
 impl Args {

@@ -7,11 +7,18 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use squall_files::{OutputError, printable};
 
+const STANDARD_OUTPUT: &str = "standard output";
+
 /// Writes a result to standard output.
 pub(super) fn stream<T>(write: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> Result<T, OutputError> {
     let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
     let written = write(&mut out).and_then(|done| out.flush().map(|()| done));
-    written.map_err(|cause| OutputError::new("standard output", cause))
+    written.map_err(|cause| OutputError::new(STANDARD_OUTPUT, cause))
+}
+
+/// Whether the reader of the results has had enough of them, as `head` soon has.
+pub(super) fn is_unread(error: &OutputError) -> bool {
+    error.path.as_os_str() == STANDARD_OUTPUT && error.cause.kind() == io::ErrorKind::BrokenPipe
 }
 
 /// Prints a result as it is.

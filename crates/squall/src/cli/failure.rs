@@ -15,13 +15,16 @@ pub enum Failure {
     /// Real commands were stopped on request.
     #[error("interrupted; the commands were stopped, and the outputs show how far they got")]
     Interrupted,
+    /// The reader of standard output stopped. That is its own choice, so the command says nothing of it.
+    #[error("the reader of standard output has stopped")]
+    Unread,
 }
 
 impl Failure {
     pub(super) fn status(&self) -> u8 {
         match self {
             Self::BadInput(_) => 2,
-            Self::Other(_) => 1,
+            Self::Other(_) | Self::Unread => 1,
             Self::Interrupted => super::INTERRUPTED,
         }
     }
@@ -35,7 +38,7 @@ impl From<InputError> for Failure {
 
 impl From<OutputError> for Failure {
     fn from(error: OutputError) -> Self {
-        Self::Other(error.to_string())
+        if super::console::is_unread(&error) { Self::Unread } else { Self::Other(error.to_string()) }
     }
 }
 

@@ -67,11 +67,11 @@ pub(super) fn run(args: &Args, resolver: &Resolver) -> Result<(), Failure> {
         let repairs = loaded.repairs.iter().map(ToString::to_string).collect();
         return Ok(console::print_json(&Json { format: &format, stats: &stats, inferred_edges, repairs })?);
     }
-    console::print(overview(&format, &stats, inferred_edges))?;
+    let mut text = overview(&format, &stats, inferred_edges).to_string();
     if stats.categories.iter().any(|category| !category.name.is_empty()) {
-        console::print(format_args!("\n{}", categories(&stats)))?;
+        text += &format!("\n{}", categories(&stats));
     }
-    Ok(())
+    Ok(console::print(text)?)
 }
 
 fn overview(format: &str, stats: &Stats, inferred_edges: usize) -> Table {

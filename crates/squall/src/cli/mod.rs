@@ -138,10 +138,15 @@ pub fn main_on(
     start_logging(cli.verbose);
     // This fails only where the calling program has a handler of its own.
     let _ = ctrlc::set_handler(on_interrupt);
+    // Past `ulimit -f` a write then fails, as on a full disk. Commands that `execute` starts inherit no handler.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
     match cli.command.run(&Resolver::new(registry), args[0].as_ref(), connect) {
         Ok(()) => 0,
         Err(failure) => {
-            console::tell(format_args!("error: {failure}"));
+            if !matches!(failure, Failure::Unread) {
+                console::tell(format_args!("error: {failure}"));
+            }
             failure.status()
         }
     }

@@ -16,6 +16,10 @@ pub fn check<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>, inputs: &[PathB
         if fs::metadata(output).is_ok_and(|found| !found.is_file() && !found.is_dir()) {
             continue;
         }
+        if output.as_os_str() == "-" {
+            let help = "help: write `/dev/stdout` for that, or `./-` for a file of this name";
+            Err(InputError::new(output, format_args!("`-` does not stand for standard output\n{help}")))?;
+        }
         let refuse = |problem| InputError::new(output, format_args!("{problem}\nhelp: choose another name for it"));
         match identity(output) {
             Some(file) if inputs.contains(&file) => Err(refuse("this output would overwrite an input"))?,

@@ -7,3 +7,6 @@ pub use super::reports::scenario_heading;
 pub use super::simulate::run_json;
 pub use super::summary::{estimates, figures, of as describe_run};
 pub use super::workflow_output::save_workflow;
+
+/// The most threads that a user may ask for.
+pub const MAX_THREADS: u16 = 4096;

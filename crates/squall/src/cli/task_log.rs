@@ -10,6 +10,7 @@ use squall_report::Table;
 use squall_trace::{Attempt, RunLog};
 use squall_workflow::TaskId;
 
+use super::attempts::cause;
 use super::console;
 
 const HEADER: [&str; 8] = ["task", "worker", "ready_s", "waiting_s", "execution_s", "total_s", "attempts", "outcome"];
@@ -76,9 +77,9 @@ impl TaskLog {
             for row in self.0 {
                 rows.serialize(Row { task: csv_cell(&row.task).into(), worker: csv_cell(&row.worker).into(), ..row })?;
             }
-            rows.flush()
+            Ok(rows.flush()?)
         };
-        write().map_err(|cause| file.error(cause))?;
+        write().map_err(|error| file.error(cause(error)))?;
         file.commit()
     }
 
