@@ -6,7 +6,7 @@ import networkx
 
 _Path: TypeAlias = str | os.PathLike[str]
 _Role: TypeAlias = Literal["primary", "replica", "duplicate"]
-_Table: TypeAlias = tuple[list[str], list[list[Any]]]
+_Table: TypeAlias = tuple[list[str], list[tuple[Any, ...]]]
 
 VERSION: str
 

@@ -198,5 +198,8 @@ class Advice:
     def __str__(self) -> str:
         return self._text
 
+    def __repr__(self) -> str:
+        return f"<squall.Advice that {'meets' if self.meets_goal else 'misses'} its goal>"
+
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(self._text)}</pre>{self.chart.svg}"

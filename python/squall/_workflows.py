@@ -44,16 +44,37 @@ def to_networkx(workflow: Workflow) -> Any:
 def from_networkx(graph: Any) -> Workflow:
     if not graph.is_directed() or graph.is_multigraph():
         raise InputError("a workflow has directed, single edges\nhelp: pass a `networkx.DiGraph`")
-    tasks, entry_files = {}, {}
+    tasks: dict[Any, dict[str, Any]] = {}
+    entry_files: dict[str, Any] = {}
     for node, data in graph.nodes(data=True):
         tasks[node] = {"id": str(node), **{key: data[key] for key in TASK_KEYS if key in data}}
-        tasks[node].update(after=[], inputs=list(data.get("inputs", ())), outputs=dict(data.get("outputs", {})))
-        entry_files.update(data.get("inputs", {}))
+        tasks[node].update(after=[], inputs=list(data.get("inputs", ())), outputs={})
+        _add_files(entry_files, data.get("inputs", {}), node)
+        _add_files(tasks[node]["outputs"], data.get("outputs", {}), node)
     for parent, child, data in graph.edges(data=True):
         files = data.get("files", {})
-        if "size" in data and data["size"] != sum(files.values()):
-            files = {f"{parent} -> {child}": data["size"]}
-        tasks[parent]["outputs"].update(files)
+        if (size := data.get("size")) is not None and size != _total(files):
+            files = {f"{parent} -> {child}": size}
+        _add_files(tasks[parent]["outputs"], files, (parent, child))
         tasks[child]["inputs"].extend(files)
         tasks[child]["after"].append(str(parent))
     return load({"inputs": entry_files, "tasks": list(tasks.values())})
+
+
+def _total(files: Mapping[str, Any]) -> Any:
+    """The sum of the sizes, or None if some have units."""
+    try:
+        return sum(files.values())
+    except TypeError:
+        return None
+
+
+def _add_files(known: dict[str, Any], files: Any, place: object) -> None:
+    if not hasattr(files, "items"):
+        raise InputError(f"the files of {place!r} have no sizes\nhelp: map their names to sizes, as in {{'a': '2GB'}}")
+    for name, size in files.items():
+        if known.setdefault(name, size) != size:
+            raise InputError(
+                f"file {name!r} has the size {size!r} at {place!r}, but {known[name]!r} elsewhere\n"
+                "help: give it one size, or give each file a name of its own"
+            )

@@ -1,4 +1,5 @@
 import json
+import shlex
 import signal
 import subprocess
 import sys
@@ -49,6 +50,17 @@ def test_a_campaign_is_that_of_the_command(tmp_path, to_folder):
     pandas.testing.assert_frame_equal(study.runs.to_pandas()[columns], theirs[columns])
 
 
+def test_the_command_for_a_worst_run_repeats_it():
+    study = squall.campaign(MONTAGE, {"workflow.tasks": 40, "failures": {"crashes": "single"}}, trials=3)
+    worst = next(line for line in str(study).splitlines() if "squall simulate" in line)
+    assert json.loads(command(*shlex.split(worst)[1:], "--json"))["makespan_s"] == max(study.runs["makespan_s"])
+
+
+def test_names_in_the_runs_are_as_they_were_given():
+    study = squall.campaign(JOIN, sweep={"rent": {"cases": {"+spot": {}, "'a": {"seed": 2}}}})
+    assert study.runs["rent"] == study.points["rent"] == ["+spot", "'a"]
+
+
 def test_notebooks_get_charts_in_which_names_stay_text():
     name = "<script>x</script>"
     run = squall.simulate({**JOIN, "workflow": {"tasks": [{"id": name, "runtime": "1s"}]}})
@@ -68,6 +80,8 @@ def test_bad_input_raises_with_its_cause(tmp_path):
     ]:
         with pytest.raises(squall.InputError, match=cause):
             squall.simulate(scenario)
+    with pytest.raises(squall.InputError, match="at most 4096"):
+        squall.campaign(JOIN, threads=4097)
     for foreign in [object(), {1, 2}, squall.Scheduler(), int]:
         with pytest.raises(TypeError, match="help"):
             squall.simulate(JOIN, scheduler=foreign)
@@ -106,10 +120,13 @@ def test_other_threads_go_on_during_a_run():
         f"squall.campaign({FAULTY}, trials=10**8)",
         "squall.simulate({'workflow': {'generate': 'montage', 'tasks': 2_000_000}, 'fleet': {'cores': 384}})",
         f"squall.simulate({JOIN}, scheduler=Endless)",
+        "os.mkfifo('silent'); squall.simulate('silent')",
+        "squall.simulate({'workflow': {'generate': 'ligo', 'tasks': 900}, 'fleet': {'m5d.large': 4},"
+        " 'scheduler': {'refine': {'steps': 10**9}}})",
     ],
-    ids=["campaign", "simulation", "scheduler"],
+    ids=["campaign", "simulation", "scheduler", "loading", "planning"],
 )
-def test_ctrl_c_stops_a_call(call):
+def test_ctrl_c_stops_a_call(tmp_path, call):
     script = f"""
 import os, signal, threading, squall
 class Endless(squall.Scheduler):
@@ -120,7 +137,7 @@ threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
 {call}
 print("finished")
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stdout) == (-signal.SIGINT, "")
     assert done.stderr.endswith("KeyboardInterrupt\n")
 

@@ -49,3 +49,12 @@ def test_bad_graphs_and_numbers_are_refused(tmp_path):
         workflow.children(3)
     with pytest.raises(squall.InputError, match="no format `xls`"):
         workflow.save(tmp_path / "workflow", "xls")
+
+
+def test_a_file_in_a_graph_has_one_size():
+    def workflow(left, right):
+        return squall.Workflow.from_networkx(networkx.DiGraph([("a", "b", left), ("a", "c", right)]))
+
+    with pytest.raises(squall.InputError, match="'f' has the size 9 at"):
+        workflow({"files": {"f": 1}}, {"files": {"f": 9}})
+    assert workflow({"files": {"f": "1kB"}, "size": "1kB"}, {"size": None}).task(0).outputs == {"a -> b": 1000}

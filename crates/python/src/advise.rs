@@ -21,7 +21,7 @@ pub(crate) fn advise<'py>(
     let (py, mut wanted) = (goal.py(), request.take()?);
     let goal = serde_json::from_value(to_json(goal, &mut wanted.classes)?);
     let goal = goal.map_err(|error| InputError::new_err(format!("in the arguments of `advise`: {error}")))?;
-    let threads = wanted.classes.threads(threads);
+    let threads = wanted.classes.threads(threads)?;
     let advice = wanted.classes.stop.clone().watch(py, move |interrupt| {
         let (document, classes) = wanted.open_with(|document| match document.get("platform") {
             None => document.set("platform", "aws"),

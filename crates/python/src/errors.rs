@@ -13,8 +13,8 @@ pyo3::import_exception!(squall._errors, InputError);
 pub(crate) fn raise(error: impl Into<Failure>) -> PyErr {
     match error.into() {
         Failure::BadInput(message) => InputError::new_err(message),
-        Failure::Other(message) => Error::new_err(message),
         Failure::Interrupted => PyKeyboardInterrupt::new_err(()),
+        other => Error::new_err(other.to_string()),
     }
 }
 

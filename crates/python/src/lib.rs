@@ -14,6 +14,7 @@ mod request;
 mod scheduler;
 mod simulation;
 mod stop;
+mod table;
 mod values;
 mod worker;
 mod workflow;

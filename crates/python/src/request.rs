@@ -8,11 +8,12 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
 use serde_json::{Map, Value};
+use squall::cli::parts::MAX_THREADS;
 use squall::schedulers::{About, Traits};
 use squall::{Document, Registry};
 
 use crate::errors::{InputError, raise};
-use crate::stop::Stop;
+use crate::stop::{FEW_TASKS, Stop};
 use crate::values::{to_json, to_python};
 use crate::{planner, scheduler};
 
@@ -88,9 +89,12 @@ impl Classes {
     }
 
     /// Threads that take the interpreter's lock at every event are slower together than one is alone.
-    pub(crate) fn threads(&self, asked: Option<NonZeroUsize>) -> Option<NonZeroUsize> {
+    pub(crate) fn threads(&self, asked: Option<NonZeroUsize>) -> PyResult<Option<NonZeroUsize>> {
+        if asked.is_some_and(|asked| asked.get() > MAX_THREADS.into()) {
+            return Err(InputError::new_err(format!("these are too many threads\nhelp: use at most {MAX_THREADS}")));
+        }
         let is_dynamic = |name| self.registry.find(name).is_ok_and(|entry| !entry.about.traits.plans_in_advance);
-        asked.or(self.added.iter().any(|class| is_dynamic(&class.name)).then_some(NonZeroUsize::MIN))
+        Ok(asked.or(self.added.iter().any(|class| is_dynamic(&class.name)).then_some(NonZeroUsize::MIN)))
     }
 }
 
@@ -134,6 +138,24 @@ impl Request {
 }
 
 impl Wanted {
+    /// Whether the keys show that the workflow is small, with no file read.
+    pub(crate) fn is_small(&self) -> bool {
+        let Keys::Given(keys) = &self.keys else { return false };
+        let tasks = &keys["workflow"]["tasks"];
+        let count = tasks.as_u64().or(tasks.as_array().map(|list| list.len() as u64));
+        count.is_some_and(|count| count <= FEW_TASKS as u64)
+            && !self.settings.keys().any(|key| key.starts_with("workflow"))
+    }
+
+    /// The `squall simulate` command for the same scenario. The settings are JSON, which YAML includes.
+    pub(crate) fn simulate_command(&self) -> Vec<String> {
+        let file = if let Keys::File(path) = &self.keys { path.display().to_string() } else { "SCENARIO".into() };
+        let is_for_campaigns = |key: &str| matches!(key.split('.').next(), Some("sweep" | "trials" | "campaign"));
+        let settings = self.settings.iter().filter(|(key, _)| !is_for_campaigns(key));
+        let settings = settings.flat_map(|(key, value)| ["--set".into(), format!("{key}={value}")]);
+        ["squall".into(), "simulate".into(), file].into_iter().chain(settings).collect()
+    }
+
     /// Reads the file, if there is one, and applies the settings.
     pub(crate) fn open(self) -> PyResult<(Document, Classes)> {
         self.open_with(|_| Ok(()))

@@ -5,16 +5,17 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
 use pyo3::prelude::*;
-use serde::Serialize;
+use pyo3::types::PyList;
 use serde_json::json;
 use squall::cli::parts::{check_outputs, describe_run, estimates, figures, run_json, scenario_heading};
 use squall::trace::{Attempt, Phases, Record, RunLog, Sink, TraceWriter};
 use squall::wms::{BoxedError, RunError};
-use squall::{Prepared, Resolver, RunOptions, RunResult, Scenario, ScenarioError};
+use squall::{Prepared, Resolver, RunOptions, RunResult, Scenario, ScenarioError, Time};
 use squall_report::RunReport;
 
 use crate::errors::{raise, warn};
 use crate::request::Request;
+use crate::stop::{FEW_TASKS, Stop};
 use crate::values::to_python;
 
 /// A finished run.
@@ -47,24 +48,26 @@ pub(crate) fn simulate(
     trace: Option<PathBuf>,
 ) -> PyResult<Simulation> {
     let wanted = request.take()?;
-    let (scenario, classes) = py.detach(|| {
+    let stop = wanted.classes.stop.clone();
+    let (scenario, classes) = stop.run(py, wanted.is_small(), |_| {
         let (document, classes) = wanted.open()?;
-        PyResult::Ok((Resolver::new(classes.registry.clone()).resolve(&document).map_err(raise)?, classes))
+        Ok((Resolver::new(classes.registry.clone()).resolve(&document).map_err(raise)?, classes))
     })?;
     py.check_signals()?;
     // A user's scheduler runs on the caller's thread, where Ctrl-C and debuggers reach it.
     let is_users = classes.added.iter().any(|class| class.name == scenario.scheduler.name);
     let keeps_log = is_users && !scenario.scheduler.traits.plans_in_advance;
-    let (stays_here, stop) = (is_users || is_quick(&scenario), classes.stop);
+    let stays_here = is_users || is_quick(&scenario);
     let work = move |interrupt: &_| Simulation::of(scenario, trial, trace, keeps_log, interrupt, Prepared::run_with);
-    let done = if stays_here { stop.explain(py.detach(|| work(stop.flag()))) } else { stop.watch(py, work) }?;
-    done.warn(py)
+    stop.run(py, stays_here, work)?.warn(py)
 }
 
-/// Whether a run is over so soon that starting a thread to let Ctrl-C stop it would only slow it down.
+/// Whether a run is over before Ctrl-C could matter. A random search, or a choice among many types, may not be.
 fn is_quick(scenario: &Scenario) -> bool {
-    const FEW_TASKS: usize = 5000;
-    scenario.faults.is_fault_free() && scenario.workload.dag().is_some_and(|dag| dag.task_count() <= FEW_TASKS)
+    const FEW_TYPES: usize = 100;
+    let plans_quickly = !scenario.scheduler.traits.random && scenario.setup.platform.vm_types.len() <= FEW_TYPES;
+    let is_small = scenario.workload.dag().is_some_and(|dag| dag.task_count() <= FEW_TASKS);
+    plans_quickly && is_small && scenario.faults.is_fault_free()
 }
 
 impl Simulation {
@@ -98,20 +101,34 @@ impl Simulation {
         warn(py, &self.prepared.scenario().warnings).map(|()| self)
     }
 
-    fn log(&self) -> PyResult<&RunLog> {
+    /// Works something out from the run's records, which takes at least as long as the run did.
+    fn study<T: Send + 'static>(
+        this: &Bound<'_, Self>,
+        study: impl FnOnce(&Self, &RunLog) -> PyResult<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let (stays_here, run) = (is_quick(this.get().prepared.scenario()), this.clone().unbind());
+        Stop::default().run(this.py(), stays_here, move |interrupt| study(run.get(), run.get().log(interrupt)?))
+    }
+
+    fn log(&self, interrupt: &AtomicBool) -> PyResult<&RunLog> {
         if let Some(log) = self.log.get() {
             return Ok(log);
         }
         let mut log = RunLog::new(self.prepared.scenario().setup.clone());
-        self.prepared.run_with(RunOptions { sink: Some(&mut log), ..RunOptions::trial(self.trial) }).map_err(raise)?;
+        let options = RunOptions { sink: Some(&mut log), interrupt: Some(interrupt), ..RunOptions::trial(self.trial) };
+        self.prepared.run_with(options).map_err(raise)?;
         Ok(self.log.get_or_init(|| log))
     }
 
-    fn draw(&self, draw: impl FnOnce(RunReport<'_>, &mut Vec<u8>) -> std::io::Result<()>) -> PyResult<String> {
+    fn draw(
+        &self,
+        log: &RunLog,
+        draw: impl FnOnce(RunReport<'_>, &mut Vec<u8>) -> std::io::Result<()>,
+    ) -> PyResult<String> {
         let scenario = self.prepared.scenario();
         let source = scenario.document().file().unwrap_or(Path::new(&scenario.workflow_name));
         let (heading, mut text) = (scenario_heading(source, scenario, &scenario.trace_header(self.trial)), Vec::new());
-        draw(RunReport::new(heading, self.log()?), &mut text)?;
+        draw(RunReport::new(heading, log), &mut text)?;
         Ok(String::from_utf8(text).expect("reports are text"))
     }
 }
@@ -120,14 +137,25 @@ const ATTEMPT_COLUMNS: [&str; 9] =
     ["task", "vm", "vm_type", "ready_s", "start_s", "read_end_s", "compute_end_s", "finish_s", "outcome"];
 
 /// A row for each attempt that started.
-fn attempt_rows(log: &RunLog) -> Vec<impl Serialize + Send> {
+fn attempt_rows<'py>(py: Python<'py>, log: &RunLog) -> PyResult<Bound<'py, PyList>> {
     let row = |attempt: &Attempt| {
         let Phases { start, read_end, compute_end, .. } = attempt.phases?;
-        let (task, vm_type) = (log.tasks.name(attempt.task), &log.vm_type(attempt.vm).name);
-        let (ready, outcome) = (log.progress[attempt.task].submitted, attempt.outcome().map(|it| it.name()));
-        Some((task, attempt.vm, vm_type, ready, start, read_end, compute_end, attempt.ended(), outcome))
+        let [start, read_end, compute_end] = [start, read_end, compute_end].map(Time::seconds);
+        let [ready, end] = [log.progress[attempt.task].submitted, attempt.ended()].map(|time| time.map(Time::seconds));
+        let (task, vm_type) = (log.tasks.name(attempt.task), &*log.vm_type(attempt.vm).name);
+        Some((
+            task,
+            attempt.vm.0,
+            vm_type,
+            ready,
+            start,
+            read_end,
+            compute_end,
+            end,
+            attempt.outcome().map(|it| it.name()),
+        ))
     };
-    log.attempts.iter().filter_map(row).collect()
+    PyList::new(py, log.attempts.iter().filter_map(row).collect::<Vec<_>>())
 }
 
 #[pymethods]
@@ -161,15 +189,16 @@ impl Simulation {
         })
     }
 
-    fn attempts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        to_python(py, &(ATTEMPT_COLUMNS, py.detach(|| self.log().map(attempt_rows))?))
+    fn attempts<'py>(this: &Bound<'py, Self>) -> PyResult<([&'static str; 9], Bound<'py, PyList>)> {
+        Self::study(this, |_, _| Ok(()))?;
+        Ok((ATTEMPT_COLUMNS, attempt_rows(this.py(), this.get().log.get().expect("it was just made"))?))
     }
 
-    fn gantt(&self, py: Python<'_>) -> PyResult<String> {
-        py.detach(|| self.draw(|report, out| report.write_svg(out)))
+    fn gantt(this: &Bound<'_, Self>) -> PyResult<String> {
+        Self::study(this, |run, log| run.draw(log, |report, out| report.write_svg(out)))
     }
 
-    fn report(&self, py: Python<'_>) -> PyResult<String> {
-        py.detach(|| self.draw(|report, out| report.write_html(&estimates(&self.prepared), out)))
+    fn report(this: &Bound<'_, Self>) -> PyResult<String> {
+        Self::study(this, |run, log| run.draw(log, |report, out| report.write_html(&estimates(&run.prepared), out)))
     }
 }

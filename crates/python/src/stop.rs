@@ -15,6 +15,8 @@ use crate::errors::Error;
 pub(crate) const PATIENCE: Duration = Duration::from_millis(50);
 /// How long to wait for interrupted work. Loading and planning do not look at the flag, and are left to end alone.
 const GRACE: Duration = Duration::from_secs(1);
+/// Work on no more tasks than this is over so soon that starting a thread for it would only slow it down.
+pub(crate) const FEW_TASKS: usize = 5000;
 /// That of a main thread.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -42,6 +44,16 @@ impl Stop {
     pub(crate) fn explain<T>(&self, result: PyResult<T>) -> PyResult<T> {
         let exception = self.0.1.lock().unwrap_or_else(PoisonError::into_inner).take();
         exception.map_or(result, Err)
+    }
+
+    /// Does work with the interpreter unlocked: on this thread, or else as [`watch`](Self::watch) does.
+    pub(crate) fn run<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        stays_here: bool,
+        work: impl FnOnce(&AtomicBool) -> PyResult<T> + Send + 'static,
+    ) -> PyResult<T> {
+        if stays_here { self.explain(py.detach(|| work(self.flag()))) } else { self.watch(py, work) }
     }
 
     /// Does work on another thread, with the interpreter unlocked. This one waits, since only it hears signals.

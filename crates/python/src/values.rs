@@ -2,7 +2,7 @@
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyMapping, PyString, PyType};
+use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyList, PyMapping, PyString, PyType};
 use serde_json::{Map, Number, Value};
 use squall::files::MAX_NESTING;
 
@@ -23,6 +23,9 @@ fn convert(value: &Bound<'_, PyAny>, classes: &mut Classes, levels_left: usize) 
     let levels_left = levels_left.checked_sub(1).ok_or_else(too_deep)?;
     if let Some(scalar) = scalar(value)? {
         Ok(scalar)
+    } else if value.is_exact_instance_of::<PyList>() {
+        // Lists are common, and the tests below are slow.
+        list(value, classes, levels_left)
     } else if let Ok(map) = value.cast::<PyMapping>() {
         let entry = |item: Bound<'_, PyAny>| {
             let key = convert(&item.get_item(0)?, classes, levels_left)?;
@@ -39,13 +42,21 @@ fn convert(value: &Bound<'_, PyAny>, classes: &mut Classes, levels_left: usize) 
     } else if value.hasattr("tolist")? {
         // NumPy's arrays and numbers, and pandas' columns.
         convert(&value.call_method0("tolist")?, classes, levels_left)
+    } else if is_list_like(value) {
+        list(value, classes, levels_left)
     } else {
-        let items = value.try_iter().ok().filter(|_| is_list_like(value)).ok_or_else(|| foreign(value))?;
-        let items = items.take(MAX_ITEMS + 1).map(|item| convert(&item?, classes, levels_left));
-        let items = items.collect::<PyResult<Vec<_>>>()?;
-        let too_long = || InputError::new_err(format!("a list in the scenario has more than {MAX_ITEMS} items"));
-        (items.len() <= MAX_ITEMS).then_some(Value::Array(items)).ok_or_else(too_long)
+        Err(foreign(value))
     }
+}
+
+fn list(value: &Bound<'_, PyAny>, classes: &mut Classes, levels_left: usize) -> PyResult<Value> {
+    let items = value.try_iter().map_err(|_| foreign(value))?.take(MAX_ITEMS + 1).map(|item| {
+        value.py().check_signals()?;
+        convert(&item?, classes, levels_left)
+    });
+    let items = items.collect::<PyResult<Vec<_>>>()?;
+    let too_long = || InputError::new_err(format!("a list in the scenario has more than {MAX_ITEMS} items"));
+    (items.len() <= MAX_ITEMS).then_some(Value::Array(items)).ok_or_else(too_long)
 }
 
 fn scalar(value: &Bound<'_, PyAny>) -> PyResult<Option<Value>> {
