@@ -6,7 +6,7 @@ use std::fs;
 use crate::Outcome;
 use crate::measure::{Process, growth_table, scratch, squall};
 
-const FORMATS: [&str; 7] = ["json", "yaml", "wfformat", "dax", "pegasus", "dot", "stg"];
+pub(crate) const FORMATS: [&str; 7] = ["json", "yaml", "wfformat", "dax", "pegasus", "dot", "stg"];
 
 pub(crate) fn run() -> Outcome {
     let file = |format: &str, tasks: u64| scratch(&format!("workflow-{tasks}.{format}"));
@@ -44,7 +44,7 @@ fn then_remove(process: Outcome<Process>, path: &str) -> Outcome<Process> {
 }
 
 /// Waves of 50 one-minute tasks, as Nextflow writes them with `raw = true`.
-fn nextflow_trace(tasks: u64) -> Outcome<String> {
+pub(crate) fn nextflow_trace(tasks: u64) -> Outcome<String> {
     let mut text = String::from("task_id\tname\tstatus\tsubmit\tduration\trealtime\n");
     for task in 0..tasks {
         let (wave, first_ms) = (task / 50, 1_700_000_000_000);

@@ -7,11 +7,12 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
-use squall::{Document, Resolver};
+use squall::Resolver;
 use squall_report::thousands;
 
 use crate::Outcome;
 use crate::measure::{best_of, ratio, root, table, time};
+use crate::python_calls::{self, is_wanted, simulate};
 
 pub(crate) fn run() -> Outcome {
     let python = install()?;
@@ -20,21 +21,25 @@ pub(crate) fn run() -> Outcome {
     };
     let call = |(tasks, runs): (u64, usize)| {
         let keys = montage(tasks);
-        let whole = || Ok(Resolver::default().resolve(&Document::from_value(keys.clone(), "")?)?.prepare()?.run(0)?);
+        let whole = || simulate(&Resolver::default(), &keys);
         let (rust, python) = (best_of(runs, whole)?, number(&ask("call", &keys, runs)?, "seconds")?);
         Ok([format!("{} tasks", thousands(tasks)), time(rust), time(python), ratio(python / rust)])
     };
-    let sizes = [(100, 1000), (1_000, 500), (10_000, 30), (1_000_000, 1)].into_iter();
+    let sizes = [(100, 1000), (1_000, 500), (10_000, 30), (1_000_000, 1)].into_iter().filter(|size| is_wanted(size.0));
     let headings = ["generate, plan and simulate Montage", "from Rust", "from Python", "ratio"];
     table(&headings, sizes.map(call).collect::<Outcome<Vec<_>>>()?);
     println!("The target is at most 1.1x at 1,000 tasks.\n");
 
+    python_calls::run(&python)?;
+
     let keys = montage(10_000);
-    let event = |(question, name): (&str, &str)| Ok([name.into(), time(number(&ask(question, &keys, 7)?, "seconds")?)]);
+    let event = |(question, name, count): (&str, &str, f64)| {
+        Ok([name.into(), time(number(&ask(question, &keys, 7)?, "seconds")? / count)])
+    };
     let questions = [
-        ("event", "an event that reads the clock and sets a timer"),
-        ("campaign-event", "the same in a campaign"),
-        ("decision", "a task, whose event it answers with an assignment: its share of the whole run"),
+        ("event", "an event that reads the clock and sets a timer", 1.0),
+        ("campaign-event", "the same in a campaign", 1.0),
+        ("decision", "a task, whose event it answers with an assignment: its share of the whole run", 10_000.0),
     ];
     table(&["a Python scheduler", "cost"], questions.into_iter().map(event).collect::<Outcome<Vec<_>>>()?);
     Ok(())
@@ -44,12 +49,12 @@ fn montage(tasks: u64) -> Value {
     json!({"workflow": {"generate": "montage", "tasks": tasks}, "fleet": {"m5d.24xlarge": 4}})
 }
 
-/// An interpreter that has the package, with Ray.
+/// An interpreter that has the package, with its extras.
 pub(crate) fn install() -> Outcome<PathBuf> {
     if let Some(python) = env::var_os("SQUALL_PYTHON") {
         return Ok(python.into());
     }
-    let (venv, package) = (root("target/python-bench"), format!("{}[ray]", root("").display()));
+    let (venv, package) = (root("target/python-bench"), format!("{}[networkx,pandas,ray]", root("").display()));
     let python = venv.join("bin/python");
     output(Command::new("python3").args(["-m", "venv"]).arg(&venv))?;
     output(Command::new(&python).args(["-m", "pip", "install", "--quiet", &package]))?;
