@@ -39,6 +39,6 @@ pub use prepared::{Prepared, RunOptions};
 pub use resolver::{Conditions, Resolver};
 pub use scenario::Scenario;
 pub use scheduler::SchedulerChoice;
-pub use spec::{MAX_VMS, schema};
+pub use spec::{MAX_CORES, MAX_VMS, schema};
 pub use workflows::LoadedWorkflow;
 pub use workload::WorkloadKind;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use squall_files::{InputError, Source, printable};
 use squall_kernel::Duration;
 use squall_platform::{Machine, Platform, VmType};
+use squall_scenario::MAX_CORES;
 use squall_schedulers::Greedy;
 use squall_trace::{Outcome, Rules, Setup};
 use squall_wms::Dag;
@@ -63,6 +64,10 @@ impl Run {
             Some(Machines { count, cores }) => vec![cores.get(); count.get() as usize],
             None => recorded_machines(&record).map_err(refuse)?,
         };
+        let cores = total_cores(&machines);
+        if cores > f64::from(MAX_CORES) {
+            return Err(refuse(format!("its machines have {cores} cores, and the limit is {MAX_CORES}\n{GIVE_MACHINES}")));
+        }
         let stats = squall_workflow::stats(&workflow);
         let bound = compute_bound(&workflow, &stats, &machines, record.makespan).map_err(refuse)?;
         let sole_costs = sole_costs(&stats, &machines, record.makespan, bound);

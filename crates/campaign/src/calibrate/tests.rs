@@ -113,6 +113,7 @@ fn a_run_that_lacks_a_figure_or_contradicts_itself_is_refused() {
         (chain(0.0, &[Some(1)]), "no makespan"),
         (chain(30.0, &[]), "no machines"),
         (chain(30.0, &[Some(4), None]), "no cores"),
+        (chain(30.0, &[Some(u32::MAX)]), "4294967295 cores"),
         (chain(15.0, &[Some(4)]), "critical path, 20 s, is longer"),
         (loaded(bag.clone(), 15.0, &[Some(1)]), "needs 2 cores"),
         (loaded(bag, 15.0, &[Some(2)]), "machines need 20 s"),

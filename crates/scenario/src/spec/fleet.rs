@@ -15,7 +15,7 @@ use super::{Refusal, unknown_name};
 /// The most VMs that a fleet may have.
 pub const MAX_VMS: u32 = 100_000;
 /// The most cores that a fleet may have.
-const MAX_CORES: u32 = 10_000_000;
+pub const MAX_CORES: u32 = 10_000_000;
 
 /// The keys that size a fleet by its cores.
 pub(crate) const FLEET_BY_CORES: [&str; 2] = ["cores", "max_vm_cores"];

@@ -18,8 +18,8 @@ use serde_json::{Map, Value};
 
 pub(crate) use deadline::Deadline;
 pub(crate) use failures::FailuresSpec;
-pub use fleet::MAX_VMS;
 pub(crate) use fleet::{FLEET_BY_CORES, FleetSpec};
+pub use fleet::{MAX_CORES, MAX_VMS};
 pub(crate) use forms::{Form, without_nulls};
 pub(crate) use platform::PlatformSpec;
 pub(crate) use refusal::{Refusal, existing, typed, unknown_name};
