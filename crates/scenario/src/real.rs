@@ -11,6 +11,7 @@ use crate::document::Document;
 use crate::resolver::Resolver;
 use crate::scenario::Scenario;
 use crate::scheduler::DEFAULT_DYNAMIC_SCHEDULER;
+use crate::spec::Deadline;
 
 impl Resolver {
     /// Resolves a scenario for real commands. Its platform, fleet and faults give way to `workers`, each of one core.
@@ -40,7 +41,7 @@ impl Resolver {
         real.set("platform", json!({"vm_types": {"worker": {"cores": cores}}, "engine_node": engine_node}))?;
         real.set("fleet", json!({"worker": vms}))?;
         real.set("failures", json!({"retries": document.get("failures").map(|failures| &failures["retries"])}))?;
-        if document.get("deadline").and_then(Value::as_str).is_some_and(|deadline| deadline.ends_with('x')) {
+        if matches!(document.parse("deadline")?, Some(Deadline::Times(_))) {
             real.set("deadline", Value::Null)?;
         }
         let named = self.scheduler(document)?;
@@ -74,5 +75,19 @@ impl Scenario {
     /// Where the command of the task with this name runs: in the folder of the file that holds it.
     pub fn folder_of(&self, task: &str) -> &Path {
         &self.folders[self.workload.mix().and_then(|mix| mix.member_of(task)).unwrap_or(0)]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_multiple_is_no_deadline_for_real_commands_however_it_is_spelt() {
+        for (deadline, is_kept) in [("2x", false), ("2X", false), ("2 × ", false), ("2h", true)] {
+            let keys = json!({"workflow": {"tasks": [{"id": "a", "command": ["true"]}]}, "deadline": deadline});
+            let scenario = Resolver::default().resolve_for_execution(&Document::from_value(keys, ".").unwrap(), None);
+            assert_eq!(scenario.unwrap().setup.rules.deadline.is_some(), is_kept, "{deadline}");
+        }
     }
 }
