@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use squall_kernel::Time;
-use squall_platform::{Route, VmId};
+use squall_platform::{Route, Staging, VmId};
 use squall_trace::{Attempt, AttemptId, Flow, Origin, RunLog};
 use squall_workflow::TaskId;
 
@@ -65,7 +65,8 @@ impl Wait {
         if log.lease(attempt.vm).and_then(|lease| lease.up) == Some(start) {
             return wait(Trigger::Boot, after);
         }
-        let push = transfers(log, None, attempt, Time::ZERO, start);
+        let is_pushed = log.setup.platform.staging == Staging::Push;
+        let push = if is_pushed { transfers(log, None, attempt, Time::ZERO, start) } else { Vec::new() };
         if let Some(first) = push.last() {
             let producer = log.tasks.producer(log.flows[first.flow].file);
             let after = self::dependency(log, attempt, producer.as_slice()).map(|(_, id)| id);
@@ -93,10 +94,13 @@ fn dependency(log: &RunLog, attempt: &Attempt, parents: &[TaskId]) -> Option<(Tr
 /// An attempt that ended just as this one started: on its cores if there is one, or else on its VM, or else anywhere.
 fn blocker(log: &RunLog, attempt: &Attempt, start: Time) -> Option<AttemptId> {
     let earlier = log.ends[..attempt.started_after as usize].iter().rev();
-    earlier.copied().take_while(|&id| log.attempts[id].ended() == Some(start)).min_by_key(|&id| {
+    let just_ended = earlier.copied().take_while(|&id| log.attempts[id].ended() == Some(start));
+    let distance = |&id: &AttemptId| {
         let other = &log.attempts[id];
         (other.vm != attempt.vm, !other.cores.iter().any(|core| attempt.cores.contains(core)))
-    })
+    };
+    // Any number of instant tasks can end at one moment, so the search stops at a match that none can beat.
+    just_ended.clone().find(|id| distance(id) == (false, false)).or_else(|| just_ended.min_by_key(distance))
 }
 
 /// The VM whose disk a route brings a file to, from outside that VM or as the last leg of a staged copy.

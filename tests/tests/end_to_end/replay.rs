@@ -131,13 +131,7 @@ fn a_changed_or_dropped_derived_record_is_caught_at_its_line() {
             *number = number.as_u64().map_or(number.as_f64().unwrap().next_up().into(), |whole| (whole ^ 1).into());
         }
         let Verdict::Mismatch(mismatch) = replayed(&lines).verdict else { panic!("record {place} went unseen") };
-        // Dropping the record between two answers of a recorded workload makes them one answer, which differs sooner.
-        let was_dropped = lines.len() == records.len();
-        if was_dropped && !one_dag && records[place + 1].is_given() {
-            assert!(mismatch.line <= place + 2);
-        } else {
-            assert_eq!((mismatch.line, mismatch.replayed.as_ref()), (place + 2, Some(&records[place])));
-        }
+        assert_eq!((mismatch.line, mismatch.replayed.as_ref()), (place + 2, Some(&records[place])));
     });
 }
 
@@ -186,6 +180,26 @@ fn a_what_if_that_changes_nothing_repeats_a_plan_and_one_without_faults_complete
             what_if(&header, &log, &["failures=null", "failures.retries=9", "platform.hosts=null"].map(String::from));
         assert_eq!(calm.unwrap_or_else(|error| panic!("{error}")).result.failure, None);
     });
+}
+
+#[test]
+fn a_what_if_takes_a_new_deadline_as_any_other_setting() {
+    let prepared = prepare(json!({"workflow": {"tasks": [{"id": "a", "runtime": 10}]}, "deadline": "1s"}));
+    let (header, log) = load(&bytes(&Recorded::of(&prepared, simulate_trial(&prepared, 0)).lines)).unwrap();
+    let outcome = |setting: &str| what_if(&header, &log, &[setting.into()]).unwrap().result.outcome.name();
+    assert_eq!(["seed=2", " deadline = 1h", "deadline=null"].map(outcome), ["late", "completed", "completed"]);
+}
+
+#[test]
+fn the_critical_path_passes_through_instant_tasks_that_share_a_core() {
+    let task = |number| json!({"id": number, "runtime": if number == 0 { 10 } else { 0 }});
+    let prepared = prepare(json!({
+        "workflow": {"tasks": (0..50).map(task).collect::<Vec<_>>()},
+        "platform": {"vm_types": {"one": {"cores": 1}}},
+        "scheduler": "greedy",
+    }));
+    let (_, log) = load(&bytes(&Recorded::of(&prepared, simulate_trial(&prepared, 0)).lines)).unwrap();
+    assert!(CriticalPath::of(&log).steps.iter().map(|step| step.attempt).eq(log.ends.iter().copied()));
 }
 
 fn damage(mut lines: Vec<Value>, dice: &mut Stream) -> Vec<u8> {

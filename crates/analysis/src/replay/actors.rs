@@ -49,9 +49,10 @@ pub(super) struct RecordedWorkload<'a>(pub(super) &'a RefCell<Tape>);
 
 impl Workload for RecordedWorkload<'_> {
     fn start(&mut self, desk: &mut Desk<'_, '_>) -> Result<(), BoxedError> {
-        let mut tape = self.0.borrow_mut();
+        let (mut tape, now) = (self.0.borrow_mut(), desk.now());
         for place in 0.. {
-            match tape.peek(place) {
+            // A later answer follows at once only where the records between the two are missing.
+            match tape.peek(place).filter(|record| record.at() <= now) {
                 Some(Record::File { name, size, exit, .. }) => _ = desk.tasks_mut().add_file(name, *size, *exit),
                 Some(Record::Task(task)) => _ = task.add_to(desk.tasks_mut()),
                 Some(Record::Workload { news, .. }) => desk.tell(news.clone()),

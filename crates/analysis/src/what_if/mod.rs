@@ -45,7 +45,7 @@ pub fn what_if(header: &Header, log: &RunLog, settings: &[String]) -> Result<Wha
     settings.iter().try_for_each(|setting| document.apply(setting))?;
     refuse_other_keys(&document)?;
     let Conditions { platform, mut rules, faults, seed } = resolver.conditions(&log.setup.platform, &document)?;
-    if !settings.iter().any(|setting| setting.starts_with("deadline")) {
+    if !document.is_overridden("deadline") {
         rules.deadline = log.setup.rules.deadline;
     }
     let rent = |machine| same_machine(machine, &log.setup.platform, &platform);
