@@ -31,7 +31,7 @@ impl Campaign {
     }
 
     /// The scenario as keys that mean the same in any folder, with its ranges and its defaults written out.
-    pub fn resolved(&self) -> Value {
+    pub(crate) fn resolved(&self) -> Value {
         let mut keys = self.document().to_value();
         (keys["sweep"], keys["trials"]) = (self.sweep.to_value(), self.trials.into());
         let absolute = |path: &Path| path.canonicalize().as_deref().unwrap_or(path).display().to_string();
