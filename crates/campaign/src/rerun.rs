@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use squall_failure::{FaultModel, ScriptedCrash};
-use squall_files::{InputError, Source};
+use squall_files::{InputError, Source, canonical};
 use squall_kernel::Frequency;
 
 use crate::campaign::Campaign;
@@ -34,8 +34,7 @@ impl Campaign {
     pub(crate) fn resolved(&self) -> Value {
         let mut keys = self.document().to_value();
         (keys["sweep"], keys["trials"]) = (self.sweep.to_value(), self.trials.into());
-        let absolute = |path: &Path| path.canonicalize().as_deref().unwrap_or(path).display().to_string();
-        self.relocate(&mut keys, &[], &absolute);
+        self.relocate(&mut keys, &[], &|path| canonical(path).display().to_string());
         let resolve = |point| self.resolver.resolve(&self.sweep.document(point).ok()?).ok();
         let resolved = (0..self.sweep.len()).find_map(resolve).map(|scenario| scenario.to_value()).unwrap_or_default();
         // A key is written out only if it is the same at every point. The default fleet depends on two others.

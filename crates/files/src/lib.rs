@@ -13,6 +13,7 @@ mod yaml;
 
 pub use atomic::{AtomicFile, OutputError, remove_unfinished_files, write_atomically};
 pub use error::InputError;
-pub use source::{MAX_FILE_BYTES, Source, open};
+pub use locate::key_path;
+pub use source::{MAX_FILE_BYTES, Source, canonical, open};
 pub use text::{csv_cell, did_you_mean, printable};
-pub use yaml::{MAX_NESTING, to_yaml, with_remedy};
+pub use yaml::{MAX_NESTING, json_problem, to_yaml, with_remedy};

@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use serde::Deserializer;
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
+use serde_path_to_error::Segment;
 use serde_saphyr::granit_parser::{Event, Parser};
 
 use crate::error::InputError;
@@ -22,6 +23,15 @@ impl Source {
             None => self.error(message),
         }
     }
+}
+
+/// The path to a value that could not be read, as [`Source::error_at_key`] takes it.
+pub fn key_path(path: &serde_path_to_error::Path) -> Vec<String> {
+    let step = |segment: &Segment| match segment {
+        Segment::Seq { index } => index.to_string(),
+        key => key.to_string(),
+    };
+    path.iter().map(step).collect()
 }
 
 fn find_in_json(source: &Source, path: &[&str]) -> Option<usize> {

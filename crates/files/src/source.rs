@@ -83,6 +83,11 @@ pub fn open(path: impl AsRef<Path>) -> Result<Box<dyn BufRead + Send>, InputErro
     open_limited(path, MAX_STREAM_BYTES).map(|(reader, _)| reader).map_err(|cause| InputError::unreadable(path, &cause))
 }
 
+/// The one spelling of a file's path, whatever the working folder. The path of no file stays as it is.
+pub fn canonical(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.into())
+}
+
 /// The reader, and the file's size on disk.
 fn open_limited(path: &Path, limit: u64) -> io::Result<(Box<dyn BufRead + Send>, u64)> {
     let file = File::open(path)?;

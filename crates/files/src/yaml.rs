@@ -42,8 +42,7 @@ impl Source {
     }
 
     fn json_error(&self, error: &serde_json::Error) -> InputError {
-        let message = error.to_string();
-        let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+        let message = json_problem(error);
         if error.is_eof() {
             return self.error_at(self.text.len(), "the JSON ends too early\nhelp: check that the file is whole");
         }
@@ -85,6 +84,12 @@ impl Source {
     fn line_start(&self, line: usize) -> usize {
         self.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum()
     }
+}
+
+/// What a JSON error says, without its place.
+pub fn json_problem(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    message.rsplit_once(" at line ").map_or(&*message, |(problem, _)| problem).into()
 }
 
 fn too_deep() -> String {

@@ -1,10 +1,11 @@
 //! A validated scenario.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 use squall_failure::FaultModel;
+use squall_files::canonical;
 use squall_kernel::Streams;
 use squall_schedulers::{Problem, Registry};
 use squall_trace::Header;
@@ -70,7 +71,7 @@ impl Scenario {
         let entry = |(document, file): (Document, &Option<PathBuf>)| {
             let mut keys = document.get("workflow").filter(|keys| keys.is_object()).cloned().unwrap_or_default();
             if let Some(file) = file {
-                keys["file"] = absolute(file).into();
+                keys["file"] = canonical(file).to_string_lossy().into();
             }
             document.inline_tasks().inspect(|tasks| merge(&mut keys, tasks));
             keys
@@ -104,9 +105,4 @@ impl Scenario {
             setup: self.setup.clone(),
         }
     }
-}
-
-/// The one spelling of a file's path, whatever the working folder.
-pub(crate) fn absolute(path: &Path) -> String {
-    path.canonicalize().as_deref().unwrap_or(path).to_string_lossy().into_owned()
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::{Value, json};
-use squall_files::{InputError, Source};
+use squall_files::{InputError, Source, canonical};
 use squall_schedulers::{ProblemError, Registry, SchedulerError, Traits};
 
 use crate::document::Document;
@@ -93,7 +93,7 @@ impl SchedulerChoice {
 
     pub(crate) fn to_value(&self) -> Value {
         match &self.plan_file {
-            Some(file) => json!({PLAN: crate::scenario::absolute(file)}),
+            Some(file) => json!({PLAN: canonical(file).to_string_lossy()}),
             None if self.has_options() => json!({&self.name: self.options}),
             None => json!(self.name),
         }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use squall_files::{InputError, did_you_mean};
 use squall_kernel::{IdVec, Price};
-use squall_platform::{Machine, Platform, Staging, VmType, VmTypeId};
+use squall_platform::{Machine, Platform, Staging, VmTypeId};
 use squall_scenario::{MAX_VMS, Scenario};
 use squall_schedulers::{About, Registry};
 use squall_workflow::{TaskId, Workflow};
@@ -58,8 +58,8 @@ impl Fleet {
     }
 
     pub(super) fn price(self, platform: &Platform) -> Price {
-        let price = |kind: &VmType| kind.spot_price.filter(|_| self.family.spot).unwrap_or(kind.price);
-        self.groups().fold(Price::ZERO, |sum, (id, count)| sum + price(&platform.vm_types[id]) * f64::from(count))
+        let price = |vm_type| platform.price(Machine { vm_type, spot: self.family.spot });
+        self.groups().fold(Price::ZERO, |sum, (id, count)| sum + price(id) * f64::from(count))
     }
 
     /// A scenario's `fleet`.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use squall_files::InputError;
+use squall_files::{InputError, canonical};
 use squall_workflow::Repair;
 
 use super::run::{Machines, Run};
@@ -31,7 +31,7 @@ pub fn collect(paths: &[PathBuf], machines: Option<Machines>) -> Result<Collecte
         let found =
             if path.is_dir() { read_folder(path, machines, &mut skipped)? } else { vec![Run::read(path, machines)?] };
         for run in found {
-            runs.entry(run.path.canonicalize().unwrap_or_else(|_| run.path.clone())).or_insert(run);
+            runs.entry(canonical(&run.path)).or_insert(run);
         }
     }
     let runs: Vec<Run> = runs.into_values().collect();

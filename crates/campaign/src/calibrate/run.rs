@@ -66,7 +66,9 @@ impl Run {
         };
         let cores = total_cores(&machines);
         if cores > f64::from(MAX_CORES) {
-            return Err(refuse(format!("its machines have {cores} cores, and the limit is {MAX_CORES}\n{GIVE_MACHINES}")));
+            return Err(refuse(format!(
+                "its machines have {cores} cores, and the limit is {MAX_CORES}\n{GIVE_MACHINES}"
+            )));
         }
         let stats = squall_workflow::stats(&workflow);
         let bound = compute_bound(&workflow, &stats, &machines, record.makespan).map_err(refuse)?;

@@ -4,8 +4,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer};
-use serde_path_to_error::Segment;
-use squall_files::{did_you_mean, with_remedy};
+use squall_files::{did_you_mean, key_path, with_remedy};
 
 use crate::document::Document;
 
@@ -31,14 +30,8 @@ impl Refusal {
 
 /// Reads a tree as a type.
 pub(crate) fn typed<'de, T: Deserialize<'de>>(tree: impl Deserializer<'de>) -> Result<T, Refusal> {
-    serde_path_to_error::deserialize(tree).map_err(|error| {
-        let steps = error.path().iter().filter_map(|segment| match segment {
-            Segment::Seq { index } => Some(index.to_string()),
-            Segment::Map { key } | Segment::Enum { variant: key } => Some(key.clone()),
-            Segment::Unknown => None,
-        });
-        Refusal { path: steps.collect(), message: with_remedy(error.inner()) }
-    })
+    serde_path_to_error::deserialize(tree)
+        .map_err(|error| Refusal { path: key_path(error.path()), message: with_remedy(error.inner()) })
 }
 
 /// Refuses the `file` that the key at `path` names, unless it exists.

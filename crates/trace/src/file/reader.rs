@@ -6,7 +6,7 @@ use std::io::{BufRead, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
-use squall_files::InputError;
+use squall_files::{InputError, json_problem};
 
 use super::header::{FORMAT_NAME, FORMAT_VERSION, Header, Signature};
 use super::references::References;
@@ -173,9 +173,7 @@ impl Lines {
     fn parse<T: DeserializeOwned>(&self) -> Result<T, InputError> {
         let text = str::from_utf8(&self.bytes).map_err(|_| self.damaged("the line is not UTF-8 text"))?.trim_end();
         serde_json::from_str(text).map_err(|error| {
-            let message = error.to_string();
-            let problem = message.rsplit_once(" at line ").map_or(&*message, |(problem, _)| problem);
-            self.damaged(problem).in_text(text, self.number, error.column().saturating_sub(1))
+            self.damaged(json_problem(&error)).in_text(text, self.number, error.column().saturating_sub(1))
         })
     }
 

@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 
 use serde::de::{self, DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use squall_files::{Source, with_remedy};
+use squall_files::{Source, key_path, with_remedy};
 use squall_kernel::{Bytes, Duration, IdVec, Quantity};
 
 use super::builder::{Builder, FileName, TaskName};
@@ -46,11 +46,7 @@ pub fn read_value(value: &serde_json::Value, options: &ReadOptions) -> Result<Lo
     let mut reader = Reader::<false>::new(Format::NativeJson);
     let mut track = serde_path_to_error::Track::new();
     if let Err(error) = Object(&mut reader).deserialize(serde_path_to_error::Deserializer::new(value, &mut track)) {
-        let step = |segment: &serde_path_to_error::Segment| match segment {
-            serde_path_to_error::Segment::Seq { index } => index.to_string(),
-            key => key.to_string(),
-        };
-        let path = track.path().iter().map(step).collect();
+        let path = key_path(&track.path());
         return Err(reader.stop.0.map_or_else(|| ValueError { path, message: with_remedy(error) }, placed));
     }
     reader.finish(options).map_err(placed)
