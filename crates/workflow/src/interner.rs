@@ -40,6 +40,11 @@ impl<I: Id> Interner<I> {
         I::from_index(index as usize)
     }
 
+    /// Frees the index. From then on, names can only be looked up by their ids.
+    pub(crate) fn close(&mut self) {
+        self.table = HashTable::new();
+    }
+
     pub(crate) fn name(&self, id: I) -> &str {
         self.names.get(id.index())
     }

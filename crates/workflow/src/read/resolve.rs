@@ -18,13 +18,17 @@ impl Builder {
     /// Checks and resolves all that was declared.
     pub(super) fn finish(mut self, options: &ReadOptions) -> Result<Loaded, Fault> {
         self.check_tasks()?;
+        // Here a reader's memory peaks, so each part is freed as soon as it has served.
+        self.task_names.close();
+        self.file_names.close();
         let mut resolver = Resolver::new(&mut self);
         resolver.add_files(&mut self)?;
         for task in self.declared.ids() {
             resolver.link(task, &mut self)?;
             resolver.add_task(task, &mut self, options)?;
         }
-        let Resolver { implied, declared_parents, .. } = resolver;
+        let Resolver { implied, declared_parents, .. } = { resolver };
+        (self.file_names, self.files) = Default::default();
 
         let workflow = Workflow::new(mem::take(&mut self.table))
             .map_err(|cycle| self.place(cycle.task).fault_in(&[self.parents_key()], cycle))?;
