@@ -2,6 +2,7 @@
 
 mod edit;
 mod files;
+mod spelling;
 
 use std::fmt::Display;
 use std::io::Cursor;
@@ -18,6 +19,7 @@ use squall_petri::Net;
 use squall_trace::TraceReader;
 use squall_workflow::Format;
 
+use self::spelling::parse_tree;
 use crate::spec::{Refusal, typed};
 
 /// The unchecked keys of a scenario. It is cheap to clone, so a sweep changes a copy for each point.
@@ -60,7 +62,7 @@ impl Document {
         let tree = if bare {
             json!({"workflow": name})
         } else {
-            source.parse_unique().map_err(|error| as_trace(&source).unwrap_or(error))?
+            parse_tree(&source, "").map_err(|error| as_trace(&source).unwrap_or(error))?
         };
         let folder = source.path.parent().unwrap_or(Path::new("")).into();
         Self::new(tree, source, folder, bare)
@@ -98,7 +100,7 @@ impl Document {
         let (key, text) = setting.split_once('=').filter(|(_, text)| !text.trim().is_empty()).ok_or_else(|| {
             refuse("this setting has no value\nhelp: write it like `scheduler=heft`; the value `null` removes a key")
         })?;
-        let value = Source::from_text("", text).parse_unique().map_err(|error| refuse(error.message()))?;
+        let value = parse_tree(&Source::from_text("", text), key.trim()).map_err(|error| refuse(error.message()))?;
         self.edit(key.trim(), value, Origin::Setting(setting.into()))
     }
 
