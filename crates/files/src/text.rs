@@ -20,15 +20,22 @@ pub fn did_you_mean<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Ite
         .map(|(_, candidate)| candidate)
 }
 
-/// Text for a CSV cell. What a spreadsheet would run as a formula gets a leading apostrophe.
+/// Text for a CSV cell. What a spreadsheet would run as a formula gets a leading apostrophe, and what is
+/// not [`printable`] is escaped, but for tabs and line breaks.
 pub fn csv_cell(text: &str) -> Cow<'_, str> {
+    let text = escaped(text, &['\t', '\r', '\n']);
     let is_formula = text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-    if is_formula && !text.parse::<f64>().is_ok_and(f64::is_finite) { format!("'{text}").into() } else { text.into() }
+    if is_formula && !text.parse::<f64>().is_ok_and(f64::is_finite) { format!("'{text}").into() } else { text }
 }
 
 /// Text for one line of a terminal. Control characters, and those that reverse the text's direction, are escaped.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    escaped(text, &[])
+}
+
+fn escaped<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
+    let is_special = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_unsafe = |c: char| is_special(c) && !kept.contains(&c);
     if !text.contains(is_unsafe) {
         return text.into();
     }
@@ -55,5 +62,6 @@ mod tests {
     #[test]
     fn only_control_characters_are_escaped() {
         assert_eq!(printable("é\x1b[0m\n\u{202e}"), "é\\u{1b}[0m\\n\\u{202e}");
+        assert_eq!(csv_cell("é\x1b[0m\n\u{202e}"), "é\\u{1b}[0m\n\\u{202e}");
     }
 }
