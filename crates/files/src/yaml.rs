@@ -72,6 +72,10 @@ impl Source {
                     "this is not valid YAML: {problem}\nhelp: check the indentation, brackets and quotes up to here"
                 )
             }
+            Error::MultipleDocuments { .. } => {
+                "a second YAML document starts here\nhelp: remove the `---` above, or put each in a file of its own"
+                    .into()
+            }
             Error::Unexpected { expected, .. } => with_remedy(format_args!("wrong kind of value, expected {expected}")),
             _ => with_remedy(problem),
         };
@@ -204,6 +208,7 @@ mod tests {
             ("{\"cores\": \"many\"}", 1, 11, "a whole number"),
             ("{\"cores\": 2\n", 1, 12, "ends too early"),
             ("cores: 1\ncores: 2", 2, 1, "keep only one"),
+            ("cores: 1\n---\ncores: 2", 3, 1, "second YAML document"),
             ("cores: 'one", 1, 8, "not valid YAML"),
         ] {
             let error = parse::<Machine>(text).unwrap_err();
