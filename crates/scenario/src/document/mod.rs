@@ -199,7 +199,7 @@ impl Document {
         self.bare
     }
 
-    /// An error at a key: in the file, or in the setting that last changed that key.
+    /// An error at a key: in the file, in the setting that last changed that key, or else by the key's name.
     pub fn error_at(&self, path: &[impl AsRef<str>], message: impl Display) -> InputError {
         let path: Vec<&str> = path.iter().map(AsRef::as_ref).collect();
         let overlaps =
@@ -207,6 +207,9 @@ impl Document {
         match self.origin(path, overlaps) {
             Err(setting) => InputError::new(format!("--set {setting}"), message),
             Ok(_) if self.bare => self.source.error(message),
+            Ok(path) if self.file().is_none() && !path.is_empty() => {
+                InputError::new(format!("scenario, at {}", path.join(".")), message)
+            }
             Ok(path) => self.source.error_at_key(&path, message),
         }
     }
@@ -290,4 +293,16 @@ fn as_trace(source: &Source) -> Option<InputError> {
     Some(source.error(
         "this is the trace of a run\nhelp: open it with `squall replay`, whose `--wfformat` exports its workflow",
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_in_a_scenario_with_no_file_names_its_key() {
+        let keys = json!({"workflow": {"tasks": [{"id": "a", "runtime": 1}, {"id": "b", "runtime": "1 x"}]}});
+        let error = crate::Resolver::default().resolve(&Document::from_value(keys, ".").unwrap()).unwrap_err();
+        assert_eq!(error.path(), Path::new("scenario, at workflow.tasks.1.runtime"));
+    }
 }
