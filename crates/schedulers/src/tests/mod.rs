@@ -31,7 +31,10 @@ impl Case {
     /// A workflow in the native format, on a fleet with one VM of each type.
     fn new(workflow: &str, platform: Platform) -> Self {
         let source = Source::from_text("workflow.yaml", workflow);
-        let workflow = squall_workflow::read(&source, &ReadOptions::default()).unwrap().workflow;
+        Self::of(squall_workflow::read(&source, &ReadOptions::default()).unwrap().workflow, platform)
+    }
+
+    fn of(workflow: Workflow, platform: Platform) -> Self {
         let fleet = platform.vm_types.ids().map(Machine::on_demand).collect();
         Self { workflow, setup: Setup { platform, fleet, rules: Rules::default() } }
     }

@@ -1,11 +1,14 @@
 //! The fast searches against plain ones that try every VM at every moment.
 
-use squall_kernel::{Id, Time, nearly_equal};
-use squall_platform::VmId;
-use squall_workflow::TaskId;
+use std::cmp::Reverse;
 
-use super::Case;
+use rand::RngExt;
+use squall_kernel::{Duration, Id, Streams, Time, nearly_equal};
+use squall_platform::VmId;
+use squall_workflow::{NewTask, TaskId, TaskTable, Workflow};
+
 use super::draw::{Features, classic_case};
+use super::{Case, classic};
 use crate::toolkit::{Board, Costs, Fit, ranks};
 
 /// A schedule in the classic model, on links of a byte a second.
@@ -89,5 +92,31 @@ fn min_min_and_max_min_choose_as_their_definition_does() {
         got.sort();
         wanted.sort();
         assert_eq!(got, wanted, "seed {seed}, {name}");
+    }
+}
+
+/// So many unrelated processors that the tree gives way to the scan.
+#[test]
+fn max_min_on_a_large_unrelated_bag_chooses_as_its_definition_does() {
+    let (random, platform) = (&mut Streams::default().stream("bag", 0), classic(40));
+    let runtimes: Vec<Vec<u32>> = (0..800).map(|_| (0..40).map(|_| random.random_range(1..300)).collect()).collect();
+    let mut table = TaskTable::default();
+    let columns: Vec<_> = platform.vm_types.iter().map(|vm_type| table.add_runtime_column(&vm_type.name)).collect();
+    for (number, row) in runtimes.iter().enumerate() {
+        let row: Vec<_> = columns.iter().copied().zip(row.iter().map(|&s| Duration::from_seconds(s.into()))).collect();
+        table.add_task(NewTask { name: &format!("t{number}"), runtimes_by_type: &row, ..NewTask::default() });
+    }
+    let plan = Case::of(Workflow::new(table).unwrap(), platform).plan("max-min");
+
+    let (mut free, mut wanted) = ([0; 40], vec![None; runtimes.len()]);
+    for _ in 0..runtimes.len() {
+        let earliest = |task: usize| (0..40).map(|vm| (free[vm] + runtimes[task][vm], vm)).min().unwrap();
+        let left = (0..runtimes.len()).filter(|&task| wanted[task].is_none());
+        let task = left.min_by_key(|&task| Reverse(earliest(task).0)).unwrap();
+        let (finish, vm) = earliest(task);
+        (free[vm], wanted[task]) = (finish, Some(vm));
+    }
+    for attempt in plan.attempts {
+        assert_eq!(Some(attempt.vm.index()), wanted[attempt.task.index()], "{}", attempt.task);
     }
 }

@@ -42,6 +42,7 @@ pub(crate) struct Wave<'w, 'a> {
     terms: Vec<Term>,
     bounds: Vec<usize>,
     lanes_at: FxHashMap<Place, SmallVec<[(Need, LaneId); 1]>>,
+    placed: IdVec<Member, bool>,
     /// From when a task can be appended in each lane.
     pub(crate) free: IdVec<LaneId, Time>,
 }
@@ -63,14 +64,25 @@ impl<'w, 'a> Wave<'w, 'a> {
             }
             bounds.push(terms.len());
         }
-        Self { board, tasks, terms, bounds, lanes_at, free }
+        Self { board, tasks, terms, bounds, lanes_at, placed: IdVec::filled(false, tasks.len()), free }
     }
 
     pub(crate) fn members(&self) -> impl ExactSizeIterator<Item = Member> + use<> {
         (0..self.tasks.len()).map(Member::from_index)
     }
 
+    #[inline]
+    pub(crate) fn is_placed(&self, member: Member) -> bool {
+        self.placed[member]
+    }
+
+    /// Each place with its lanes, in no order.
+    pub(crate) fn places(&self) -> impl Iterator<Item = (Place, impl Iterator<Item = LaneId> + Clone)> {
+        self.lanes_at.iter().map(|(&place, lanes)| (place, lanes.iter().map(|&(_, lane)| lane)))
+    }
+
     /// A task's lanes: those of single VMs, then those of types.
+    #[inline]
     pub(crate) fn terms(&self, member: Member) -> &[Term] {
         &self.terms[self.bounds[member.index()]..self.bounds[member.index() + 1]]
     }
@@ -78,6 +90,7 @@ impl<'w, 'a> Wave<'w, 'a> {
     /// Appends a task where it finishes first, and calls `delayed` with each lane that is then free later.
     pub(crate) fn place(&mut self, member: Member, mut delayed: impl FnMut(LaneId)) {
         let task = self.tasks[member.index()];
+        self.placed[member] = true;
         self.board.place(task, Fit::Append);
         let vm = self.board.slot(task).vm;
         for place in [Place::Vm(vm), Place::Any(self.board.costs.kind_of[vm])] {

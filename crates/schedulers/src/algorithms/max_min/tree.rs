@@ -1,40 +1,26 @@
-//! Max-Min, wave by wave: always the task whose earliest finish is latest.
+//! Finds the latest task without looking at most of them.
 //!
 //! Similar tasks are neighbours in a binary tree. A node keeps, for each lane that all its tasks have, the worst of
 //! their terms. That bounds their earliest finishes from above, so a search skips most of the tree.
 //!
-//! A lane that few tasks have, such as one VM among thousands, is in no node's bound. A task that does best there is
-//! *parked* outside the tree, since its finish cannot change until that lane is delayed.
+//! A place that few tasks have, such as one VM among thousands, is in no node's bound. A task that does best there is
+//! *parked* outside the tree, since its finish cannot change until its lane is delayed.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
-use squall_kernel::{Duration, IdVec, Time};
-use squall_wms::Plan;
+use squall_kernel::{IdVec, Time};
 
-use crate::problem::ProblemError;
-use crate::toolkit::Costs;
-use crate::toolkit::waves::{self, LaneId, Member, Term, Wave, coarse};
+use super::{Claim, Limit, claim};
+use crate::toolkit::Place;
+use crate::toolkit::waves::{LaneId, Member, Term, Wave};
 
-pub(super) fn plan(costs: &Costs<'_>) -> Result<Plan, ProblemError> {
-    waves::plan(costs, drain)
-}
-
-/// In this lane, no task of a node finishes after `max(finish, free + length)`.
-#[derive(Clone, Copy)]
-struct Limit {
-    lane: LaneId,
-    finish: Time,
-    length: Duration,
-}
-
-impl Limit {
-    #[inline]
-    fn finish(&self, free: &IdVec<LaneId, Time>) -> Time {
-        self.finish.max(free[self.lane] + self.length)
-    }
-}
+/// A place is quiet if up to this many times the root of a wave's tasks have it. Past that, there are too few such
+/// places to slow a search down.
+const QUIET: usize = 4;
+/// About how many limits a tree that works well looks at, for each term of its wave and each of its levels.
+const USUAL_EFFORT: usize = 4;
 
 #[derive(Clone, Default)]
 struct Node {
@@ -44,13 +30,9 @@ struct Node {
     limits: SmallVec<[Limit; 2]>,
 }
 
-/// How strong a claim a task, or at best any task of a node, has to go next.
-type Claim = Option<(u64, Reverse<Member>)>;
-
 impl Node {
     fn leaf(member: Member, terms: &[Term]) -> Self {
-        let limit = |&Term { lane, ready, length }| Limit { lane, finish: ready + length, length };
-        let mut limits: SmallVec<[Limit; 2]> = terms.iter().map(limit).collect();
+        let mut limits: SmallVec<[Limit; 2]> = terms.iter().map(Limit::of).collect();
         limits.sort_unstable_by_key(|limit| limit.lane);
         Self { first: Some(member), limits }
     }
@@ -73,46 +55,70 @@ impl Node {
         }
     }
 
+    /// No task below has a stronger one.
     fn claim(&self, free: &IdVec<LaneId, Time>) -> Claim {
         let first = self.first?;
         let finishes = self.limits.iter().map(|limit| limit.finish(free));
-        Some((coarse(finishes.fold(Time::INFINITY, Time::min).elapsed()), Reverse(first)))
+        claim(finishes.fold(Time::INFINITY, Time::min), first)
     }
 }
 
 /// A task's claim, and its leaf.
 type Entry = (Claim, usize);
 
-struct Tree {
+pub(super) struct Tree {
     /// Node 1 is the root, node `i` has the children `2i` and `2i + 1`, and the second half are the leaves.
     nodes: Vec<Node>,
-    /// Whether few enough tasks have a lane to park on it.
+    /// Whether few enough tasks have a lane's place to park on it.
     is_quiet: IdVec<LaneId, bool>,
     parked: BTreeSet<Entry>,
     parked_on: IdVec<LaneId, Vec<Entry>>,
     /// The leaves that the last search had to look at.
     visited: Vec<Entry>,
+    /// The tasks still to place.
+    left: usize,
+    /// The limits that it has looked at, and those that it may: its usual number, and what scans would have.
+    effort: usize,
+    allowance: usize,
 }
 
 impl Tree {
-    fn new(wave: &Wave<'_, '_>) -> Self {
+    pub(super) fn new(wave: &Wave<'_, '_>) -> Self {
         let mut members: Vec<Member> = wave.members().collect();
         let mut users = IdVec::filled(0, wave.free.len());
         members.iter().flat_map(|&member| wave.terms(member)).for_each(|term| users[term.lane] += 1);
-        let is_quiet: IdVec<LaneId, bool> = users.iter().map(|&count| count <= members.len().isqrt()).collect();
+        // A placement delays all the lanes of its place, and so wakes all their tasks.
+        let (mut is_quiet, mut is_of_type) = (IdVec::filled(false, users.len()), IdVec::filled(false, users.len()));
+        for (place, lanes) in wave.places() {
+            let quiet = lanes.clone().map(|lane| users[lane]).sum::<usize>() <= QUIET * members.len().isqrt();
+            lanes.for_each(|lane| (is_quiet[lane], is_of_type[lane]) = (quiet, matches!(place, Place::Any(_))));
+        }
         members.sort_by_cached_key(|&member| {
-            let terms = wave.terms(member);
-            let best = terms.iter().filter(|term| !is_quiet[term.lane]).min_by_key(|term| term.ready + term.length);
-            (terms[terms.len() - 1].lane, best.map(|term| (term.lane, term.length)))
+            let busy = wave.terms(member).iter().filter(|term| !is_quiet[term.lane]);
+            let types = busy.clone().rev().map(|term| term.lane).filter(|&lane| is_of_type[lane]);
+            let best = busy.min_by_key(|term| term.ready + term.length);
+            (SmallVec::<[LaneId; 4]>::from_iter(types), best.map(|term| (term.lane, term.length)))
         });
         let leaves = members.len().next_power_of_two();
         let mut nodes = vec![Node::default(); leaves];
         nodes.extend(members.iter().map(|&member| Node::leaf(member, wave.terms(member))));
         nodes.resize(2 * leaves, Node::default());
-        let parked_on = IdVec::filled(Vec::new(), users.len());
-        let mut tree = Self { nodes, is_quiet, parked: BTreeSet::new(), parked_on, visited: Vec::new() };
+        let mut tree = Self {
+            nodes,
+            is_quiet,
+            parked: BTreeSet::new(),
+            parked_on: IdVec::filled(Vec::new(), users.len()),
+            visited: Vec::new(),
+            left: members.len(),
+            effort: 0,
+            allowance: users.iter().sum::<usize>() * leaves.ilog2() as usize * USUAL_EFFORT,
+        };
         (1..leaves).rev().for_each(|node| tree.refresh(node));
         tree
+    }
+
+    pub(super) fn beats_a_scan(&self) -> bool {
+        self.effort <= self.allowance
     }
 
     fn refresh(&mut self, node: usize) {
@@ -134,6 +140,7 @@ impl Tree {
     /// Improves `best` from below an inner node.
     fn search(&mut self, node: usize, free: &IdVec<LaneId, Time>, best: &mut Entry) {
         let [left, right] = [2 * node, 2 * node + 1].map(|child| (self.nodes[child].claim(free), child));
+        self.effort += self.nodes[left.1].limits.len() + self.nodes[right.1].limits.len();
         for (claim, child) in [left.max(right), left.min(right)] {
             if 2 * child >= self.nodes.len() {
                 *best = (claim, child).max(*best);
@@ -144,13 +151,14 @@ impl Tree {
         }
     }
 
-    fn pop(&mut self, free: &IdVec<LaneId, Time>) -> Option<Member> {
+    pub(super) fn pop(&mut self, free: &IdVec<LaneId, Time>) -> Option<Member> {
         let mut best = self.parked.last().copied().unwrap_or_default();
         self.search(1, free, &mut best);
         while let Some(entry) = self.visited.pop() {
             let limits = self.nodes[entry.1].limits.iter();
             let quiet = limits.filter(|limit| self.is_quiet[limit.lane]).min_by_key(|limit| limit.finish(free));
-            let decides = |limit: &&Limit| entry.0.is_some_and(|claim| claim.0 == coarse(limit.finish(free).elapsed()));
+            let decides =
+                |limit: &&Limit| entry.0.is_some_and(|(_, first)| entry.0 == claim(limit.finish(free), first.0));
             if let Some(limit) = quiet.filter(decides) {
                 self.parked_on[limit.lane].push(entry);
                 self.parked.insert(entry);
@@ -161,21 +169,16 @@ impl Tree {
         if !self.parked.remove(&best) {
             self.set(best.1, None);
         }
+        self.allowance += self.left;
+        self.left -= 1;
         Some(member)
     }
 
-    fn wake(&mut self, lane: LaneId) {
+    pub(super) fn wake(&mut self, lane: LaneId) {
         while let Some(entry) = self.parked_on[lane].pop() {
             if self.parked.remove(&entry) {
                 self.set(entry.1, entry.0.map(|(_, Reverse(member))| member));
             }
         }
-    }
-}
-
-fn drain(wave: &mut Wave<'_, '_>) {
-    let mut tree = Tree::new(wave);
-    while let Some(member) = tree.pop(&wave.free) {
-        wave.place(member, |lane| tree.wake(lane));
     }
 }
