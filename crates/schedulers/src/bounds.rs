@@ -8,6 +8,7 @@ use squall_wms::Rules;
 use squall_workflow::{FileId, TaskId, Workflow};
 
 use crate::problem::{Problem, ProblemError};
+use crate::toolkit::ranks::parents_first;
 use crate::toolkit::{Kind, Load, misfit};
 
 /// The end of each task, if `finish` gives it from the end of its last parent.
@@ -16,7 +17,7 @@ pub(crate) fn earliest_finishes(
     mut finish: impl FnMut(TaskId, Duration) -> Result<Duration, ProblemError>,
 ) -> Result<IdVec<TaskId, Duration>, ProblemError> {
     let mut ends = IdVec::filled(Duration::ZERO, workflow.task_count());
-    for &task in workflow.topological_order() {
+    for &task in parents_first(workflow).iter() {
         ends[task] = finish(task, latest(workflow.parents(task).iter().map(|&parent| ends[parent])))?;
         if !ends[task].seconds().is_finite() {
             return Err(ProblemError::Overflow);

@@ -34,7 +34,11 @@ pub(super) fn plan(costs: &Costs<'_>, variant: Variant, options: Options) -> Res
 
     let entry = sole_entry(workflow).filter(|_| variant.duplicates);
     let mut board = Board::new(costs);
-    for chain in ranks::eligible_order(workflow, &ranks).chunk_by(|_, &next| merged[next]) {
+    let order = ranks::eligible_order(workflow, &ranks);
+    let mut fetched = costs.fetching(&order);
+    for chain in order.chunk_by(|_, &next| merged[next]) {
+        // Keeps the reading ahead in step.
+        fetched.nth(chain.len() - 1);
         let (head, rest) = (chain[0], &chain[1..]);
         if Some(head) == entry {
             board.duplicate_entry(chain, Helps::AnyChild)?;

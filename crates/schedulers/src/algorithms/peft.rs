@@ -30,7 +30,7 @@ fn optimistic_costs(costs: &Costs<'_>) -> Vec<Duration> {
     let kinds = costs.groups.len();
     let mut table = vec![Duration::ZERO; costs.workflow.task_count() * kinds];
     let mut through = Vec::with_capacity(kinds);
-    for &task in costs.workflow.topological_order().iter().rev() {
+    for &task in ranks::parents_first(costs.workflow).iter().rev() {
         let own = costs.groups.ids().map(|kind| costs.duration(task, kind).unwrap_or(Duration::INFINITY));
         through.clear();
         through.extend(own.zip(&table[task.index() * kinds..]).map(|(own, &rest)| own + rest));

@@ -1,5 +1,6 @@
 //! Ranks, and the order in which a list scheduler takes its tasks.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -11,6 +12,13 @@ use super::costs::Costs;
 /// A length of time for each task.
 pub(crate) type Ranks = IdVec<TaskId, Duration>;
 
+/// Every task after its parents, for a pass to which any such order is the same. It is the input's if that will do,
+/// which reads memory straight through.
+pub(crate) fn parents_first(workflow: &Workflow) -> Cow<'_, [TaskId]> {
+    let is_sorted = workflow.tasks().all(|task| workflow.parents(task).iter().all(|&parent| parent < task));
+    if is_sorted { workflow.tasks().collect() } else { workflow.topological_order().into() }
+}
+
 /// The longest path from the start of each task to the end. `edge` is given the child and its data.
 pub(crate) fn upward_by(
     costs: &Costs<'_>,
@@ -18,7 +26,7 @@ pub(crate) fn upward_by(
     edge: impl Fn(TaskId, Bytes) -> Duration,
 ) -> Ranks {
     let mut ranks = Ranks::filled(Duration::ZERO, costs.workflow.task_count());
-    for &task in costs.workflow.topological_order().iter().rev() {
+    for &task in parents_first(costs.workflow).iter().rev() {
         ranks[task] += weight(task);
         for (parent, volume) in costs.edges(task) {
             ranks[parent] = ranks[parent].max(edge(task, volume) + ranks[task]);
@@ -35,7 +43,7 @@ pub(crate) fn upward(costs: &Costs<'_>) -> Ranks {
 /// `down(t)`: the longest path from the beginning to the start of each task, by mean costs.
 pub(crate) fn downward(costs: &Costs<'_>) -> Ranks {
     let mut ranks = Ranks::filled(Duration::ZERO, costs.workflow.task_count());
-    for &task in costs.workflow.topological_order() {
+    for &task in parents_first(costs.workflow).iter() {
         let through = |(parent, volume)| ranks[parent] + costs.mean(parent) + costs.mean_transfer(volume);
         ranks[task] = costs.edges(task).map(through).max().unwrap_or_default();
     }
@@ -105,7 +113,7 @@ impl Levels {
     /// Each level keeps the order of `tasks`.
     pub(crate) fn new(workflow: &Workflow, tasks: impl IntoIterator<Item = TaskId>) -> Self {
         let mut level = IdVec::filled(0, workflow.task_count());
-        for &task in workflow.topological_order() {
+        for &task in parents_first(workflow).iter() {
             level[task] = workflow.parents(task).iter().map(|&parent| level[parent] + 1).max().unwrap_or(0);
         }
         let mut sorted = Vec::from_iter(tasks);

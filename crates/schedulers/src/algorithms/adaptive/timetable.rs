@@ -10,6 +10,7 @@ use super::menu::Menu;
 use crate::bounds::latest;
 use crate::problem::Problem;
 use crate::toolkit::Load;
+use crate::toolkit::ranks::parents_first;
 
 /// The most rounds. Time is free in the last.
 const ROUNDS: u32 = 24;
@@ -45,6 +46,7 @@ struct Choice {
 
 struct Auction<'a> {
     workflow: &'a Workflow,
+    order: &'a [TaskId],
     menu: &'a Menu,
     may_retry: bool,
     limits: IdVec<TaskId, Limits>,
@@ -56,8 +58,10 @@ impl Timetable {
     pub(super) fn new(problem: Problem<'_>, menu: &Menu, reserve: f64) -> Self {
         let Problem { workflow, setup, .. } = problem;
         let deadline = setup.rules.deadline.expect("the registry checks for a deadline");
+        let order = &*parents_first(workflow);
         let mut auction = Auction {
             workflow,
+            order,
             menu,
             may_retry: setup.rules.retries > 0,
             limits: IdVec::filled(Limits::default(), workflow.task_count()),
@@ -68,7 +72,7 @@ impl Timetable {
         };
         let remaking = remaking_time(problem, menu);
         auction.set_dues(deadline);
-        for &task in workflow.topological_order() {
+        for &task in order {
             let limits = &mut auction.limits[task];
             limits.last_failure = limits.due - menu.fastest(task).rent - setup.rules.detection - remaking;
             auction.choices[task] = auction.choice(task, auction.start(task), 0);
@@ -92,7 +96,7 @@ impl Timetable {
 /// gone by then, so its whole lineage runs again.
 fn remaking_time(Problem { workflow, setup, .. }: Problem<'_>, menu: &Menu) -> Duration {
     let mut lineages = IdVec::filled(Duration::ZERO, workflow.task_count());
-    for &task in workflow.topological_order() {
+    for &task in parents_first(workflow).iter() {
         if Load::of(workflow, &setup.platform, task).local_out > 0.0 {
             let makers = workflow.inputs(task).iter().filter_map(|&file| workflow.producer(file));
             lineages[task] = latest(makers.map(|maker| lineages[maker])) + menu.fastest(task).rent;
@@ -116,7 +120,7 @@ impl Auction<'_> {
 
     /// Sets each task's latest end that lets the rest end by `target`, and lets those that run alone do so.
     fn set_dues(&mut self, target: Duration) {
-        for &task in self.workflow.topological_order().iter().rev() {
+        for &task in self.order.iter().rev() {
             let latest_start = |&child: &TaskId| {
                 let (Limits { due, last_failure }, choice) = (self.limits[child], self.choices[child]);
                 (if choice.alone { due.min(last_failure) } else { due }) - choice.rent
@@ -128,7 +132,7 @@ impl Auction<'_> {
     /// Sells time at `price` dollars a second, and returns the best bid that was too low.
     fn sell(&mut self, price: f64) -> Option<f64> {
         let mut best_bid: Option<f64> = None;
-        for &task in self.workflow.topological_order() {
+        for &task in self.order {
             let (start, held, due) = (self.start(task), self.choices[task], self.limits[task].due);
             let mut best = (0.0, Choice { end: start + held.rent, ..held });
             for place in 0..self.menu.offers(task).len() {
