@@ -34,14 +34,20 @@ pub(super) struct Draft {
     pub(super) spots: IdVec<TaskId, Spot>,
 }
 
+/// The attempts of a plan but its duplicates, each with a rank that keeps their order.
+pub(super) fn ranked_attempts(plan: &Plan) -> impl Iterator<Item = (&Assignment, Duration)> {
+    let ranks = (0_u32..).map(|later| Duration::from_seconds(later.into()));
+    plan.attempts.iter().rev().zip(ranks).filter(|(attempt, _)| attempt.role != Role::Duplicate)
+}
+
 impl Draft {
     pub(super) fn of(plan: &Plan, estimator: &Estimator<'_>) -> Self {
         let workflow = estimator.costs.workflow;
         // Light tasks have no attempt. They come as early as they can, on the last VM, which is the engine's node.
         let mut ranks = ranks::Ranks::filled(Duration::INFINITY, workflow.task_count());
         let mut cores = IdVec::filled(estimator.first_core[estimator.first_core.len() - 1], workflow.task_count());
-        for (attempt, later) in plan.attempts.iter().rev().zip(0_u32..).filter(|(a, _)| a.role != Role::Duplicate) {
-            ranks[attempt.task] = Duration::from_seconds(later.into());
+        for (attempt, rank) in ranked_attempts(plan) {
+            ranks[attempt.task] = rank;
             cores[attempt.task] = CoreId(estimator.first_core[attempt.vm.index()].0 + attempt.cores[0]);
         }
         let spot = |(task, &core)| estimator.spot(task, core, false).expect("a plan puts tasks where they can run");

@@ -8,6 +8,9 @@ mod draft;
 mod improviser;
 mod rehearse;
 
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::{FxHashSet, FxHasher};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -71,7 +74,12 @@ pub(super) fn plan(problem: Problem<'_>, planners: &Registry, options: Options) 
     let built =
         planners.entries().iter().filter_map(|entry| planners.build(&entry.about.name, &Value::Null, problem).ok());
     let plans = built.filter_map(|strategy| if let Strategy::Plan(plan) = strategy { Some(plan) } else { None });
+    let mut tried = FxHashSet::default();
     for plan in plans.chain([0.5, 2.0, 8.0].into_iter().map(|thrift| thrifty(&costs, thrift))) {
+        // Planners often agree, and a plan takes longer to simulate than to make.
+        if !tried.insert(fingerprint(&plan)) && best.makespan < Duration::INFINITY {
+            continue;
+        }
         let mut draft = Draft::of(&plan, &estimator);
         for copy_entries in [false, true] {
             draft.copy_entries(problem.workflow, copy_entries);
@@ -93,11 +101,19 @@ pub(super) fn plan(problem: Problem<'_>, planners: &Registry, options: Options) 
     Ok(Plan { makespan: best.plan.makespan.filter(|end| *end < Duration::INFINITY), ..best.plan })
 }
 
+fn fingerprint(plan: &Plan) -> u64 {
+    let mut hasher = FxHasher::default();
+    for attempt in &plan.attempts {
+        (attempt.task, attempt.vm, &attempt.cores, attempt.role as u8, &attempt.awaits).hash(&mut hasher);
+    }
+    hasher.finish()
+}
+
 /// HEFT that also counts the core time that a task would use, `thrift` times over. On a busy fleet of unlike VMs,
 /// that time is taken from other tasks.
 fn thrifty(costs: &Costs<'_>, thrift: f64) -> Plan {
     let mut board = Board::new(costs);
-    for task in ranks::eligible_order(costs.workflow, &ranks::upward(costs)) {
+    for task in costs.fetching(&ranks::eligible_order(costs.workflow, &ranks::upward(costs))) {
         let slot = board.best_by(task, Fit::Insert, |kind| costs.duration(task, kind).unwrap_or_default() * thrift);
         board.book(task, slot);
     }

@@ -7,9 +7,10 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use squall_kernel::{Duration, Id, IdVec, Stream};
 use squall_platform::VmId;
-use squall_wms::{Plan, Role};
+use squall_wms::Plan;
 use squall_workflow::TaskId;
 
+use super::draft::ranked_attempts;
 use super::improviser::{Improviser, Outcome, Policy};
 use super::{Best, simulate};
 use crate::problem::Problem;
@@ -56,8 +57,8 @@ fn starting_policies(costs: &Costs<'_>, plan: &Plan) -> [Policy; 3] {
     let homes = IdVec::filled(None, costs.workflow.task_count());
     let free = Policy { ranks: ranks::upward(costs), homes, follows_data: false };
     let mut planned = free.clone();
-    for (attempt, later) in plan.attempts.iter().rev().zip(0_u32..).filter(|(a, _)| a.role != Role::Duplicate) {
-        planned.ranks[attempt.task] = Duration::from_seconds(later.into());
+    for (attempt, rank) in ranked_attempts(plan) {
+        planned.ranks[attempt.task] = rank;
         planned.homes[attempt.task] = Some(attempt.vm);
     }
     [Policy { follows_data: true, ..free.clone() }, free, planned]
