@@ -13,6 +13,7 @@ use super::calendar::{Calendar, Fit, Place, Request};
 use super::costs::{Costs, KindId};
 use super::offers::{Duplicated, Offer, Offers};
 use super::ranks::is_less;
+use super::timed::Timed;
 
 /// Where and when an attempt is planned.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -179,7 +180,7 @@ impl<'a> Board<'a> {
 }
 
 /// For each VM: the cores that have not been used, and the others by when they fall idle.
-struct IdleCores(IdVec<VmId, (std::ops::Range<u32>, BinaryHeap<Reverse<u128>>)>);
+struct IdleCores(IdVec<VmId, (std::ops::Range<u32>, BinaryHeap<Reverse<Timed>>)>);
 
 impl IdleCores {
     fn new(costs: &Costs<'_>) -> Self {
@@ -188,11 +189,9 @@ impl IdleCores {
 
     fn take(&mut self, slot: Slot, count: u32) -> Cores {
         let (unused, used) = &mut self.0[slot.vm];
-        // The time and the core are packed into one number, which compares without a branch.
-        let busy = |core: u32| Reverse(u128::from(slot.finish.seconds().to_bits()) << 32 | u128::from(core));
-        let next = || unused.next().or_else(|| used.pop().map(|Reverse(key)| key as u32));
+        let next = || unused.next().or_else(|| used.pop().map(|Reverse(key)| key.number()));
         let mut cores: Cores = std::iter::from_fn(next).take(count as usize).collect();
-        cores.iter().for_each(|&core| used.push(busy(core)));
+        cores.iter().for_each(|&core| used.push(Reverse(Timed::new(slot.finish, core))));
         cores.sort_unstable();
         cores
     }

@@ -15,6 +15,7 @@ use super::costs::{Costs, KindId};
 use super::gaps::{Gaps, held_until};
 use super::profile::{Need, Profile};
 use super::ranks::is_less;
+use super::timed::Timed;
 
 /// Up to this many VMs of a type are quicker to try one by one than to index together.
 const FEW: usize = 6;
@@ -83,8 +84,8 @@ struct Pool {
     capacity: Need,
     tails: Gaps,
     holes: Gaps,
-    /// For each need, the VMs by when they were last seen to have room for good, as bits, which sort faster.
-    queues: FxHashMap<Need, BinaryHeap<Reverse<(u64, VmId)>>>,
+    /// For each need, the VMs by when they were last seen to have room for good.
+    queues: FxHashMap<Need, BinaryHeap<Reverse<Timed>>>,
 }
 
 /// The bookings of a whole fleet.
@@ -185,15 +186,17 @@ impl Calendar {
     /// Bookings only make a VM later, so the first in the queue is right once its own entry is fresh.
     fn first_clear(&mut self, kind: KindId, need: Need) -> (Time, VmId) {
         let Pool { vms, queues, .. } = &mut self.pools[kind];
-        let queue = queues.entry(need).or_insert_with(|| vms.iter().map(|&vm| Reverse((0, vm))).collect());
+        let queue =
+            queues.entry(need).or_insert_with(|| vms.iter().map(|&vm| Reverse(Timed::new(Time::ZERO, vm.0))).collect());
         loop {
             let mut first = queue.peek_mut().expect("a type of the fleet has a VM");
-            let Reverse((seen, vm)) = *first;
+            let vm = VmId(first.0.number());
             let now = self.agendas[vm].clear_from(need);
-            if now.seconds().to_bits() <= seen {
+            let fresh = Timed::new(now, vm.0);
+            if fresh <= first.0 {
                 return (now, vm);
             }
-            first.0.0 = now.seconds().to_bits();
+            first.0 = fresh;
         }
     }
 

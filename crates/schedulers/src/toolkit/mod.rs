@@ -11,6 +11,7 @@ mod kind;
 mod offers;
 mod profile;
 pub(crate) mod ranks;
+mod timed;
 pub(crate) mod waves;
 
 pub(crate) use board::{Board, Slot};
