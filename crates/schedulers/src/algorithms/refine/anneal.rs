@@ -9,7 +9,8 @@ use smallvec::SmallVec;
 use squall_kernel::{Duration, Id, IdVec, Stream};
 use squall_workflow::TaskId;
 
-use super::draft::{CoreId, Draft, Estimator, Spot};
+use super::draft::{CoreId, Draft, Spot};
+use super::estimator::Estimator;
 use crate::toolkit::ranks;
 
 const ROUNDS: u64 = 40;

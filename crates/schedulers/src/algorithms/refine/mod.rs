@@ -5,6 +5,7 @@
 
 mod anneal;
 mod draft;
+mod estimator;
 mod improviser;
 mod rehearse;
 
@@ -18,7 +19,8 @@ use squall_kernel::Duration;
 use squall_platform::Sharing;
 use squall_wms::{Dag, Plan, PlanFollower, Run, Scheduler};
 
-use self::draft::{Draft, Estimator};
+use self::draft::Draft;
+use self::estimator::Estimator;
 use crate::bounds::lower_bound;
 use crate::problem::{Problem, ProblemError};
 use crate::registry::{Registry, Strategy};
@@ -80,7 +82,7 @@ pub(super) fn plan(problem: Problem<'_>, planners: &Registry, options: Options) 
         if !tried.insert(fingerprint(&plan)) && best.makespan < Duration::INFINITY {
             continue;
         }
-        let mut draft = Draft::of(&plan, &estimator);
+        let mut draft = estimator.draft(&plan);
         for copy_entries in [false, true] {
             draft.copy_entries(problem.workflow, copy_entries);
             let estimate = estimator.makespan(&draft, Duration::ZERO);
