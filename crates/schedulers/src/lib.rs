@@ -13,12 +13,14 @@ mod registry;
 #[cfg(test)]
 mod tests;
 mod toolkit;
+mod yardsticks;
 
 pub use algorithms::{FtsChoice, FtsForecast, FtsVariant, Greedy};
-pub use bounds::{critical_path, least_makespan, lower_bound, sequential_time};
+pub use bounds::lower_bound;
 pub use estimates::Estimates;
 pub use plans::{PLAN_VERSION, PlanError, PlanPart, read_plan, validate_plan, write_plan};
 pub use problem::{Problem, ProblemError};
 pub use registry::{
     About, Entry, Factory, NoOptions, OptionHelp, Prospect, Registry, SchedulerError, Strategy, Traits,
 };
+pub use yardsticks::{critical_path, least_makespan, sequential_time};

@@ -8,7 +8,16 @@ use squall_workflow::{TaskId, Workflow};
 /// The most attempts that a built-in planner adds by copying tasks.
 pub(crate) const MAX_COPIES: usize = 20_000_000;
 /// The most pairs of a task and a VM type that a built-in planner keeps in a table.
-pub(crate) const MAX_TABLE: usize = 100_000_000;
+const MAX_TABLE: usize = 100_000_000;
+
+/// Fails if a table of tasks by VM type would be too large.
+pub(crate) fn check_table(tasks: usize, vm_types: usize) -> Result<(), ProblemError> {
+    if tasks.saturating_mul(vm_types) > MAX_TABLE {
+        Err(ProblemError::TableTooLarge { tasks, vm_types })
+    } else {
+        Ok(())
+    }
+}
 
 /// A workflow to schedule, and what it runs on.
 #[derive(Clone, Copy, Debug)]

@@ -8,10 +8,11 @@ use squall_platform::{Machine, VmId, VmTypeId};
 use squall_wms::{Assignment, Plan, PlannedLease, Role};
 use squall_workflow::TaskId;
 
-use crate::bounds::{earliest_finishes, latest, least_makespan};
 use crate::problem::{MAX_COPIES, Problem, ProblemError};
+use crate::toolkit::paths::{earliest_finishes, latest};
 use crate::toolkit::ranks::{first_least, is_less};
-use crate::toolkit::{Kind, Load, Port, flow_time, launch_time, misfit};
+use crate::toolkit::{Kind, Port, Rental, misfit};
+use crate::yardsticks::least_makespan;
 
 /// Which faults FTS guards against.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -104,20 +105,14 @@ pub struct FtsForecast {
 
 /// The rent of a task on each type that can run it, if it verifies. Its inputs come from the VMs of `senders`.
 fn rents<'k, 'a>(
-    Problem { workflow, setup, .. }: Problem<'a>,
+    problem: Problem<'a>,
     kinds: &'k [Kind<'a>],
     senders: &IdVec<TaskId, Port>,
     task: TaskId,
 ) -> SmallVec<[(&'k Kind<'a>, Duration); 8]> {
-    let platform = &setup.platform;
-    let load = Load::of(workflow, platform, task);
-    let sender = workflow.parents(task).iter().map(|&parent| senders[parent]).max().unwrap_or(Port::FREE);
-    let fixed = launch_time(platform) + setup.rules.verify_time(workflow.input_size(task));
-    let rent = |kind: &'k Kind<'a>| {
-        let copy = flow_time(platform.latency, sender.pace_to(kind.receive), load.local_in);
-        Some((kind, kind.compute(task)? + fixed + kind.io(&load, copy) + kind.spec.boot))
-    };
-    kinds.iter().filter_map(rent).collect()
+    let rental = Rental::new(problem, task);
+    let sender = problem.workflow.parents(task).iter().map(|&parent| senders[parent]).max().unwrap_or(Port::FREE);
+    kinds.iter().filter_map(|kind| Some((kind, rental.on(kind, kind.compute(task)?, sender)))).collect()
 }
 
 impl FtsForecast {

@@ -4,13 +4,14 @@ use squall_kernel::{Duration, Id};
 use squall_wms::Plan;
 use squall_workflow::TaskId;
 
-use crate::problem::ProblemError;
+use crate::problem::{ProblemError, check_table};
+use crate::toolkit::paths::parents_first;
 use crate::toolkit::{Board, Costs, Fit, ranks};
 
 /// Inserts each task where its finish plus the optimistic cost of the rest is least.
 pub(super) fn plan(costs: &Costs<'_>) -> Result<Plan, ProblemError> {
-    costs.check_table(costs.workflow.task_count())?;
     let kinds = costs.groups.len();
+    check_table(costs.workflow.task_count(), kinds)?;
     let table = optimistic_costs(costs);
     let row = |task: TaskId| &table[task.index() * kinds..][..kinds];
     let processors = || costs.groups.iter().map(|group| if group.kind.is_engine() { 0.0 } else { group.cores() });
@@ -30,7 +31,7 @@ fn optimistic_costs(costs: &Costs<'_>) -> Vec<Duration> {
     let kinds = costs.groups.len();
     let mut table = vec![Duration::ZERO; costs.workflow.task_count() * kinds];
     let mut through = Vec::with_capacity(kinds);
-    for &task in ranks::parents_first(costs.workflow).iter().rev() {
+    for &task in parents_first(costs.workflow).iter().rev() {
         let own = costs.groups.ids().map(|kind| costs.duration(task, kind).unwrap_or(Duration::INFINITY));
         through.clear();
         through.extend(own.zip(&table[task.index() * kinds..]).map(|(own, &rest)| own + rest));

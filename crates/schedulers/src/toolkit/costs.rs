@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use squall_kernel::{Bytes, Duration, Id, IdVec, define_id};
-use squall_platform::{Intermediates, Platform, VmId, VmTypeId};
+use squall_platform::{Intermediates, Platform, VmId};
 use squall_workflow::{TaskId, Workflow};
 
-use super::kind::{Kind, Load, Port, flow_time, misfit, together};
+use super::kind::{Kind, Load, Port, engine_node, flow_time, misfit, together};
 use super::profile::Need;
-use crate::problem::{MAX_TABLE, Problem, ProblemError};
+use crate::problem::{Problem, ProblemError};
 
 define_id!(
     /// A VM type of the fleet, numbered in the order of their first VMs.
@@ -90,16 +90,6 @@ impl<'a> Costs<'a> {
         if (total.seconds() * cores * 4.0).is_finite() { Ok(()) } else { Err(ProblemError::Overflow) }
     }
 
-    /// Fails if a table of this many tasks by type would be too large.
-    pub(crate) fn check_table(&self, tasks: usize) -> Result<(), ProblemError> {
-        let vm_types = self.groups.len();
-        if tasks.saturating_mul(vm_types) > MAX_TABLE {
-            Err(ProblemError::TableTooLarge { tasks, vm_types })
-        } else {
-            Ok(())
-        }
-    }
-
     /// How long a task holds its cores on a type, if it can run there, given its wait for files from other VMs.
     #[inline]
     pub(crate) fn duration_with_copy(&self, task: TaskId, kind: KindId, copy: Duration) -> Option<Duration> {
@@ -175,7 +165,7 @@ impl<'a> Costs<'a> {
 }
 
 /// The time from when an attempt takes its cores until it reads, if no other is being launched.
-pub(crate) fn launch_time(platform: &Platform) -> Duration {
+pub(super) fn launch_time(platform: &Platform) -> Duration {
     platform.overhead + Duration::from_seconds(platform.dispatch_rate.map_or(0.0, |rate| rate.per_second().recip()))
 }
 
@@ -188,10 +178,9 @@ fn group_fleet(problem: Problem<'_>) -> Result<Grouping<'_>, ProblemError> {
     }
     let per_core = |task| workflow.memory(task).0.div_ceil(workflow.cores(task).into());
     let hungriest = workflow.tasks().map(per_core).max().unwrap_or(0);
-    let engine = workflow.tasks().any(|task| workflow.is_light(task)).then_some(VmTypeId::ENGINE_NODE);
     let (mut groups, mut kind_of): Grouping<'_> = Default::default();
     let mut known = BTreeMap::new();
-    for vm_type in setup.fleet.iter().map(|machine| machine.vm_type).chain(engine) {
+    for vm_type in setup.fleet.iter().map(|machine| machine.vm_type).chain(engine_node(workflow)) {
         let id = *known.entry(vm_type).or_insert_with(|| {
             let kind = Kind::new(workflow, &setup.platform, vm_type);
             let cores = u64::from(kind.spec.cores);

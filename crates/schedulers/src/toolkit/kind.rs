@@ -7,7 +7,7 @@ use squall_workflow::{FileId, RuntimeColumn, TaskId, Workflow};
 /// Adds a file to those that move together on one route: shared, they take as long as their sum, and
 /// otherwise as long as the largest.
 #[inline]
-pub(crate) fn together(sharing: Sharing, volume: Bytes, size: Bytes) -> Bytes {
+pub(super) fn together(sharing: Sharing, volume: Bytes, size: Bytes) -> Bytes {
     if sharing == Sharing::MaxMin { volume + size } else { volume.max(size) }
 }
 
@@ -71,7 +71,7 @@ impl Port {
 
 /// How long a flow that leaves its VM takes. An empty one takes no time.
 #[inline]
-pub(crate) fn flow_time(latency: Duration, pace: Duration, bytes: f64) -> Duration {
+pub(super) fn flow_time(latency: Duration, pace: Duration, bytes: f64) -> Duration {
     if bytes > 0.0 { latency + pace * bytes } else { Duration::ZERO }
 }
 
@@ -115,8 +115,7 @@ impl<'a> Kind<'a> {
         platform: &'a Platform,
         types: impl IntoIterator<Item = VmTypeId>,
     ) -> Vec<Self> {
-        let engine = workflow.tasks().any(|task| workflow.is_light(task)).then_some(VmTypeId::ENGINE_NODE);
-        types.into_iter().chain(engine).map(|id| Self::new(workflow, platform, id)).collect()
+        types.into_iter().chain(engine_node(workflow)).map(|id| Self::new(workflow, platform, id)).collect()
     }
 
     #[inline]
@@ -138,6 +137,11 @@ impl<'a> Kind<'a> {
         let read = flow_time(self.latency, self.store_read, load.store_in).max(copy + self.local_read * load.local_in);
         read + flow_time(self.latency, self.store_write, load.store_out).max(self.local_write * load.local_out)
     }
+}
+
+/// The engine's own node, if a task is light.
+pub(super) fn engine_node(workflow: &Workflow) -> Option<VmTypeId> {
+    workflow.tasks().any(|task| workflow.is_light(task)).then_some(VmTypeId::ENGINE_NODE)
 }
 
 /// Why a task runs on none of `kinds`.

@@ -1,6 +1,5 @@
 //! Ranks, and the order in which a list scheduler takes its tasks.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -8,16 +7,10 @@ use squall_kernel::{Bytes, Duration, IdVec, nearly_equal};
 use squall_workflow::{TaskId, Workflow};
 
 use super::costs::Costs;
+use super::paths::parents_first;
 
 /// A length of time for each task.
 pub(crate) type Ranks = IdVec<TaskId, Duration>;
-
-/// Every task after its parents, for a pass to which any such order is the same. It is the input's if that will do,
-/// which reads memory straight through.
-pub(crate) fn parents_first(workflow: &Workflow) -> Cow<'_, [TaskId]> {
-    let is_sorted = workflow.tasks().all(|task| workflow.parents(task).iter().all(|&parent| parent < task));
-    if is_sorted { workflow.tasks().collect() } else { workflow.topological_order().into() }
-}
 
 /// The longest path from the start of each task to the end. `edge` is given the child and its data.
 pub(crate) fn upward_by(

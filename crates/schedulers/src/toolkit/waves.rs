@@ -15,7 +15,7 @@ use super::calendar::{Fit, Place};
 use super::costs::Costs;
 use super::profile::Need;
 use super::ranks::Levels;
-use crate::problem::ProblemError;
+use crate::problem::{ProblemError, check_table};
 
 define_id!(
     /// A lane of a wave.
@@ -115,7 +115,7 @@ pub(crate) fn coarse(time: Duration) -> u64 {
 pub(crate) fn plan(costs: &Costs<'_>, drain: impl Fn(&mut Wave<'_, '_>)) -> Result<Plan, ProblemError> {
     let mut board = Board::new(costs);
     for tasks in Levels::new(costs.workflow, costs.workflow.tasks()).iter() {
-        costs.check_table(tasks.len())?;
+        check_table(tasks.len(), costs.groups.len())?;
         match *tasks {
             [task] => board.place(task, Fit::Append),
             _ => drain(&mut Wave::new(&mut board, tasks)),

@@ -5,8 +5,8 @@ use squall_platform::VmTypeId;
 use squall_workflow::TaskId;
 
 use crate::algorithms::FtsVariant;
-use crate::problem::{MAX_TABLE, Problem, ProblemError};
-use crate::toolkit::{Kind, Load, Port, flow_time, launch_time, misfit};
+use crate::problem::{Problem, ProblemError, check_table};
+use crate::toolkit::{Kind, Port, Rental, misfit};
 
 /// The most copies of a task that run at once, however likely an attack is.
 const MOST_COPIES: u32 = 1000;
@@ -38,31 +38,24 @@ pub(super) struct Menu {
 }
 
 impl Menu {
-    pub(super) fn new(
-        Problem { workflow, setup, .. }: Problem<'_>,
-        fts: FtsVariant,
-        spare: bool,
-    ) -> Result<Self, ProblemError> {
+    pub(super) fn new(problem: Problem<'_>, fts: FtsVariant, spare: bool) -> Result<Self, ProblemError> {
+        let Problem { workflow, setup, .. } = problem;
         let (platform, rules) = (&setup.platform, &setup.rules);
         let kinds = Kind::list(workflow, platform, platform.vm_types.ids());
-        if workflow.task_count().saturating_mul(kinds.len()) > MAX_TABLE {
-            return Err(ProblemError::TableTooLarge { tasks: workflow.task_count(), vm_types: kinds.len() });
-        }
+        check_table(workflow.task_count(), kinds.len())?;
         let rented = || kinds.iter().filter(|kind| !kind.is_engine());
         let best_sender = rented().map(|kind| kind.send).min().unwrap_or(Port::FREE);
         let best_receiver = rented().map(|kind| kind.receive).min().unwrap_or(Port::FREE);
         let (mut offers, mut starts) = (Vec::with_capacity(workflow.task_count() * kinds.len()), vec![0]);
         for task in workflow.tasks() {
-            let load = Load::of(workflow, platform, task);
-            let fixed = launch_time(platform) + rules.verify_time(workflow.input_size(task));
+            let rental = Rental::new(problem, task);
             let read = workflow.outputs(task).iter().map(|&it| workflow.size(it) * workflow.consumers(it).len() as f64);
-            let sent = if load.local_out > 0.0 { read.map(|size| size.as_f64()).sum() } else { 0.0 };
+            let sent = if rental.load.local_out > 0.0 { read.map(|size| size.as_f64()).sum() } else { 0.0 };
             let offer = |kind: &Kind<'_>| {
                 let compute = kind.compute(task)?;
                 // Each end of a copy between VMs answers for its own slowness, so a rent depends on no other choice.
-                let copy = flow_time(platform.latency, best_sender.pace_to(kind.receive), load.local_in);
                 let lag = (kind.send.pace_to(best_receiver) - best_sender.pace_to(best_receiver)).max(Duration::ZERO);
-                let rent = compute + fixed + kind.io(&load, copy) + kind.spec.boot + lag * sent;
+                let rent = rental.on(kind, compute, best_sender) + lag * sent;
                 let hits = rules.attacks.map_or(0.0, |attacks| attacks.rate * compute);
                 let price = if kind.is_engine() { Default::default() } else { kind.spec.price };
                 let (runs, replicas) = (hits.exp().min(f32::MAX.into()), fts.copies(-(-hits).exp_m1()));

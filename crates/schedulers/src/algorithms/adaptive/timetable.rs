@@ -7,10 +7,9 @@ use squall_kernel::{Dollars, Duration, IdVec, at_most};
 use squall_workflow::{TaskId, Workflow};
 
 use super::menu::Menu;
-use crate::bounds::latest;
 use crate::problem::Problem;
 use crate::toolkit::Load;
-use crate::toolkit::ranks::parents_first;
+use crate::toolkit::paths::{latest, parents_first};
 
 /// The most rounds. Time is free in the last.
 const ROUNDS: u32 = 24;
