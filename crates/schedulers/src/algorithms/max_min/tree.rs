@@ -3,7 +3,7 @@
 //! Similar tasks are neighbours in a binary tree. A node keeps, for each lane that all its tasks have, the worst of
 //! their terms. That bounds their earliest finishes from above, so a search skips most of the tree.
 //!
-//! A place that few tasks have, such as one VM among thousands, is in no node's bound. A task that does best there is
+//! A lane that few tasks have, such as one VM among thousands, is in no node's bound. A task that does best there is
 //! *parked* outside the tree, since its finish cannot change until its lane is delayed.
 
 use std::cmp::Reverse;
@@ -16,9 +16,6 @@ use super::{Claim, Limit, claim};
 use crate::toolkit::Place;
 use crate::toolkit::waves::{LaneId, Member, Term, Wave};
 
-/// A place is quiet if up to this many times the root of a wave's tasks have it. Past that, there are too few such
-/// places to slow a search down.
-const QUIET: usize = 4;
 /// About how many limits a tree that works well looks at, for each term of its wave and each of its levels.
 const USUAL_EFFORT: usize = 4;
 
@@ -56,11 +53,18 @@ impl Node {
     }
 
     /// No task below has a stronger one.
+    #[inline]
     fn claim(&self, free: &IdVec<LaneId, Time>) -> Claim {
         let first = self.first?;
         let finishes = self.limits.iter().map(|limit| limit.finish(free));
         claim(finishes.fold(Time::INFINITY, Time::min), first)
     }
+}
+
+/// Given how many tasks have a lane, have its place, and are in the wave. With parking, a placement may wake all the
+/// tasks of its place. Without, a search visits a subtree for each such lane. The factors are from measurement.
+fn is_worth_parking(in_lane: usize, at_place: usize, in_wave: usize) -> bool {
+    at_place <= in_wave / 16 && at_place <= 16 * in_wave / in_lane
 }
 
 /// A task's claim, and its leaf.
@@ -69,7 +73,7 @@ type Entry = (Claim, usize);
 pub(super) struct Tree {
     /// Node 1 is the root, node `i` has the children `2i` and `2i + 1`, and the second half are the leaves.
     nodes: Vec<Node>,
-    /// Whether few enough tasks have a lane's place to park on it.
+    /// Whether tasks park on a lane.
     is_quiet: IdVec<LaneId, bool>,
     parked: BTreeSet<Entry>,
     parked_on: IdVec<LaneId, Vec<Entry>>,
@@ -87,11 +91,13 @@ impl Tree {
         let mut members: Vec<Member> = wave.members().collect();
         let mut users = IdVec::filled(0, wave.free.len());
         members.iter().flat_map(|&member| wave.terms(member)).for_each(|term| users[term.lane] += 1);
-        // A placement delays all the lanes of its place, and so wakes all their tasks.
         let (mut is_quiet, mut is_of_type) = (IdVec::filled(false, users.len()), IdVec::filled(false, users.len()));
         for (place, lanes) in wave.places() {
-            let quiet = lanes.clone().map(|lane| users[lane]).sum::<usize>() <= QUIET * members.len().isqrt();
-            lanes.for_each(|lane| (is_quiet[lane], is_of_type[lane]) = (quiet, matches!(place, Place::Any(_))));
+            let at_place = lanes.clone().map(|lane| users[lane]).sum();
+            for lane in lanes {
+                is_quiet[lane] = is_worth_parking(users[lane], at_place, members.len());
+                is_of_type[lane] = matches!(place, Place::Any(_));
+            }
         }
         members.sort_by_cached_key(|&member| {
             let busy = wave.terms(member).iter().filter(|term| !is_quiet[term.lane]);
@@ -139,7 +145,8 @@ impl Tree {
 
     /// Improves `best` from below an inner node.
     fn search(&mut self, node: usize, free: &IdVec<LaneId, Time>, best: &mut Entry) {
-        let [left, right] = [2 * node, 2 * node + 1].map(|child| (self.nodes[child].claim(free), child));
+        let entry = |child: usize| (self.nodes[child].claim(free), child);
+        let (left, right) = (entry(2 * node), entry(2 * node + 1));
         self.effort += self.nodes[left.1].limits.len() + self.nodes[right.1].limits.len();
         for (claim, child) in [left.max(right), left.min(right)] {
             if 2 * child >= self.nodes.len() {
