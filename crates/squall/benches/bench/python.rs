@@ -12,7 +12,7 @@ use squall_report::thousands;
 
 use crate::Outcome;
 use crate::measure::{best_of, ratio, root, table, time};
-use crate::python_calls::{self, is_wanted, simulate};
+use crate::python_calls::{self, simulate};
 
 pub(crate) fn run() -> Outcome {
     let python = install()?;
@@ -25,7 +25,7 @@ pub(crate) fn run() -> Outcome {
         let (rust, python) = (best_of(runs, whole)?, number(&ask("call", &keys, runs)?, "seconds")?);
         Ok([format!("{} tasks", thousands(tasks)), time(rust), time(python), ratio(python / rust)])
     };
-    let sizes = [(100, 1000), (1_000, 500), (10_000, 30), (1_000_000, 1)].into_iter().filter(|size| is_wanted(size.0));
+    let sizes = [(100, 1000), (1_000, 500), (10_000, 30)].into_iter();
     let headings = ["generate, plan and simulate Montage", "from Rust", "from Python", "ratio"];
     table(&headings, sizes.map(call).collect::<Outcome<Vec<_>>>()?);
     println!("The target is at most 1.1x at 1,000 tasks.\n");

@@ -36,7 +36,7 @@ pub(crate) fn run(python: &Path) -> Outcome {
     Ok(())
 }
 
-pub(crate) fn is_wanted(tasks: u64) -> bool {
+fn is_wanted(tasks: u64) -> bool {
     env::var("SQUALL_BENCH_TASKS").ok().and_then(|most| most.parse().ok()).is_none_or(|most: u64| tasks <= most)
 }
 
@@ -108,7 +108,8 @@ impl Size<'_> {
         let row = |name: &str, question: &str, scheduler: &str| {
             // With no steps, `refine` still runs the other planners.
             let scheduler = if scheduler == "refine" { json!({"refine": {"steps": 0}}) } else { scheduler.into() };
-            let keys = self.chain(json!({"scheduler": scheduler, "deadline": "2x", "fleet": {"m5d.large": 4}}));
+            let platform = json!({"vm_types": {"only": {"cores": 1, "price": "1/h"}}});
+            let keys = self.chain(json!({"scheduler": scheduler, "deadline": "2x", "platform": platform}));
             self.row(name, question, &keys, best_of(self.runs, || simulate(&Resolver::default(), &keys))?)
         };
         let registry = Registry::built_in();
