@@ -36,7 +36,7 @@ fn convert(value: &Bound<'_, PyAny>, classes: &mut Classes, levels_left: usize) 
     } else if value.is_instance_of::<PyType>() {
         classes.add(value).map(Value::String)
     } else if let Ok(workflow) = value.cast::<Workflow>() {
-        Ok(workflow.get().to_value())
+        workflow.get().to_value(value.py())
     } else if value.hasattr("__fspath__")? {
         convert(&value.call_method0("__fspath__")?, classes, levels_left)
     } else if value.hasattr("tolist")? {

@@ -11,6 +11,7 @@ use squall::workflow::{FileId, Format, TaskId, TaskTable};
 
 use crate::errors::{one_of, raise, warn};
 use crate::request::Request;
+use crate::stop::{FEW_TASKS, Stop};
 
 /// A directed acyclic graph of tasks, which are numbered from 0.
 #[pyclass(frozen, module = "squall")]
@@ -69,15 +70,18 @@ impl Task {
     }
 }
 
-impl Workflow {
-    fn to_json(&self) -> Vec<u8> {
-        let mut json = Vec::new();
-        squall::workflow::write(&self.0, Format::NativeJson, &mut json).expect("writing to memory cannot fail");
-        json
-    }
+fn native_json(workflow: &squall::Workflow) -> Vec<u8> {
+    let mut json = Vec::new();
+    squall::workflow::write(workflow, Format::NativeJson, &mut json).expect("writing to memory cannot fail");
+    json
+}
 
-    pub(crate) fn to_value(&self) -> Value {
-        serde_json::from_slice(&self.to_json()).expect("the writer gives JSON")
+impl Workflow {
+    pub(crate) fn to_value(&self, py: Python<'_>) -> PyResult<Value> {
+        let workflow = self.0.clone();
+        Stop::default().run(py, workflow.task_count() <= FEW_TASKS, move |_| {
+            Ok(serde_json::from_slice(&native_json(&workflow)).expect("the writer gives JSON"))
+        })
     }
 }
 
@@ -112,7 +116,7 @@ impl Workflow {
 
     /// The workflow in the native format, with times in seconds and sizes in bytes.
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        py.import("json")?.call_method1("loads", (py.detach(|| self.to_json()),))
+        py.import("json")?.call_method1("loads", (py.detach(|| native_json(&self.0)),))
     }
 
     /// Writes a file, in a format of `squall convert`. By default that follows the file's extension.
