@@ -50,6 +50,46 @@ macro_rules! define_id {
     };
 }
 
+/// An `Option` of an [`Id`] in the room of the id alone, for tables that have a row for each task or file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MaybeId<I>(u32, PhantomData<fn(I)>);
+
+impl<I: Id> MaybeId<I> {
+    /// No id.
+    pub const NONE: Self = Self(u32::MAX, PhantomData);
+
+    /// This id, which is not the greatest that 32 bits hold.
+    #[inline]
+    pub fn some(id: I) -> Self {
+        debug_assert!(id.index() < u32::MAX as usize);
+        Self(id.index() as u32, PhantomData)
+    }
+
+    /// The id, if there is one.
+    #[inline]
+    pub fn get(self) -> Option<I> {
+        (!self.is_none()).then(|| I::from_index(self.0 as usize))
+    }
+
+    /// Whether there is no id.
+    #[inline]
+    pub fn is_none(self) -> bool {
+        self.0 == u32::MAX
+    }
+
+    /// Puts `id` here, and returns what was here before.
+    #[inline]
+    pub fn replace(&mut self, id: I) -> Self {
+        std::mem::replace(self, Self::some(id))
+    }
+}
+
+impl<I: Id> Default for MaybeId<I> {
+    fn default() -> Self {
+        Self::NONE
+    }
+}
+
 /// A vector indexed by one kind of [`Id`].
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(transparent)]

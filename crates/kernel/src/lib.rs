@@ -9,7 +9,7 @@ mod streams;
 mod tolerance;
 mod units;
 
-pub use ids::{Id, IdVec};
+pub use ids::{Id, IdVec, MaybeId};
 pub use parse::{Quantity, UnitError, WithUnit};
 pub use queue::EventQueue;
 pub use streams::{Stream, Streams};

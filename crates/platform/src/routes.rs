@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use squall_kernel::{Duration, Rate};
 
 use crate::spec::{Platform, VmId, VmType};
@@ -99,18 +99,28 @@ pub enum Route {
 
 impl Route {
     /// The links that it crosses, limited or not.
-    #[inline]
     pub fn links(self) -> SmallVec<[Link; 5]> {
+        let mut links = SmallVec::new();
+        self.each_link(|link| links.push(link));
+        links
+    }
+
+    /// Visits its [`links`](Self::links). Once this is inlined, each visit knows its kind of link.
+    #[inline(always)]
+    pub fn each_link(self, mut visit: impl FnMut(Link)) {
         use Link::*;
+        macro_rules! visit {
+            ($($link:expr),*) => {{ $(visit($link);)* }};
+        }
         match self {
-            Self::StoreRead(vm) => smallvec![StoreRead, EbsRead(vm)],
-            Self::StoreWrite(vm) => smallvec![EbsWrite(vm), StoreWrite],
-            Self::StoreToNvme(vm) => smallvec![StoreRead, EbsRead(vm), NvmeWrite(vm)],
-            Self::NvmeRead(vm) => smallvec![NvmeRead(vm)],
-            Self::NvmeWrite(vm) => smallvec![NvmeWrite(vm)],
-            Self::Copy(from, to) => smallvec![NvmeRead(from), NicUp(from), Switch, NicDown(to), NvmeWrite(to)],
-            Self::RemoteRead(from, to) => smallvec![NvmeRead(from), NicUp(from), Switch, NicDown(to)],
-            Self::Network(from, to) => smallvec![NicUp(from), Switch, NicDown(to)],
+            Self::StoreRead(vm) => visit!(StoreRead, EbsRead(vm)),
+            Self::StoreWrite(vm) => visit!(EbsWrite(vm), StoreWrite),
+            Self::StoreToNvme(vm) => visit!(StoreRead, EbsRead(vm), NvmeWrite(vm)),
+            Self::NvmeRead(vm) => visit!(NvmeRead(vm)),
+            Self::NvmeWrite(vm) => visit!(NvmeWrite(vm)),
+            Self::Copy(from, to) => visit!(NvmeRead(from), NicUp(from), Switch, NicDown(to), NvmeWrite(to)),
+            Self::RemoteRead(from, to) => visit!(NvmeRead(from), NicUp(from), Switch, NicDown(to)),
+            Self::Network(from, to) => visit!(NicUp(from), Switch, NicDown(to)),
         }
     }
 

@@ -8,11 +8,11 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 use squall_kernel::{Duration, Time};
 use squall_platform::{Platform, VmId, VmTypeId};
-use squall_trace::{AttemptId, AttemptOutcome, Phases, Record, Sink};
+use squall_trace::{AttemptId, AttemptOutcome, Phases, Record};
 use squall_workflow::{FileId, TaskId, TaskTable};
 
 use crate::error::BoxedError;
-use crate::result::Traffic;
+use crate::outbox::Outbox;
 
 /// What the engine shares with its backend.
 pub struct Context<'run> {
@@ -23,18 +23,15 @@ pub struct Context<'run> {
     /// The tasks and files so far.
     pub tasks: Cow<'run, TaskTable>,
     pub(crate) inputs: FxHashMap<TaskId, Value>,
-    pub(crate) signals: VecDeque<Signal>,
-    pub(crate) traffic: Traffic,
     pub(crate) interrupt: Option<&'run AtomicBool>,
-    pub(crate) sink: Option<&'run mut dyn Sink>,
-    pub(crate) sink_error: Option<BoxedError>,
+    pub(crate) out: Outbox<'run>,
 }
 
 impl Context<'_> {
     /// Tells the engine something.
     #[inline]
     pub fn signal(&mut self, signal: Signal) {
-        self.signals.push_back(signal);
+        self.out.signals.push_back(signal);
     }
 
     /// What a task's real command reads on its standard input, if its workload set anything.
@@ -49,22 +46,9 @@ impl Context<'_> {
     }
 
     /// Emits a record, which is built only if there is a sink.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn record(&mut self, build: impl FnOnce(Time, &TaskTable) -> Record) {
-        if self.sink.is_some() {
-            self.emit(build);
-        }
-    }
-
-    /// Kept out of line, so that a run with no sink carries none of this in its hot code.
-    #[cold]
-    #[inline(never)]
-    fn emit(&mut self, build: impl FnOnce(Time, &TaskTable) -> Record) {
-        let record = build(self.now, &self.tasks);
-        if let Some(Err(error)) = self.sink.as_mut().map(|sink| sink.record(record)) {
-            self.sink = None;
-            self.sink_error = Some(error);
-        }
+        self.out.record(|| build(self.now, &self.tasks));
     }
 }
 

@@ -5,6 +5,7 @@
 mod backend;
 mod engine;
 mod error;
+mod outbox;
 mod plan;
 mod result;
 mod scheduler;

@@ -1,8 +1,8 @@
 //! A static schedule, and the one scheduler that carries out any of them.
 
 use squall_kernel::Duration;
-use squall_platform::Machine;
-use squall_trace::{Assignment, Cores, LeaseRequest};
+use squall_platform::{Machine, VmId};
+use squall_trace::{Assignment, Decision, LeaseRequest};
 
 use crate::error::BoxedError;
 use crate::scheduler::{Decisions, Event, Scheduler};
@@ -29,6 +29,22 @@ pub struct Plan {
     pub makespan: Option<Duration>,
 }
 
+/// One of a plan's decisions.
+pub(crate) enum Step<'a> {
+    Assign(&'a Assignment),
+    Other(Decision),
+}
+
+impl Plan {
+    /// The decisions that carry it out, if its first lease becomes `first_vm`.
+    pub(crate) fn steps(&self, first_vm: VmId) -> impl Iterator<Item = Step<'_>> {
+        let request = |&PlannedLease { machine, apart }| LeaseRequest { machine, apart, when_needed: true };
+        let leases = self.leases.iter().map(request).map(Decision::Lease).map(Step::Other);
+        let releases = (first_vm.0..).take(self.leases.len()).map(VmId).map(Decision::Release).map(Step::Other);
+        leases.chain(self.attempts.iter().map(Step::Assign)).chain(releases)
+    }
+}
+
 /// Carries out a [`Plan`]. The engine's own recovery deals with faults.
 #[derive(Debug)]
 pub struct PlanFollower<'a> {
@@ -52,17 +68,17 @@ impl Scheduler for PlanFollower<'_> {
         false
     }
 
+    fn plan(&self) -> Option<&Plan> {
+        Some(self.plan)
+    }
+
     fn on_event(&mut self, event: Event, _: &View<'_>, decisions: &mut Decisions) -> Result<(), BoxedError> {
         if event == Event::Start {
             decisions.list.reserve(self.plan.attempts.len() + 2 * self.plan.leases.len());
-            let request = |&PlannedLease { machine, apart }| LeaseRequest { machine, apart, when_needed: true };
-            let leased: Vec<_> = self.plan.leases.iter().map(|lease| decisions.request(request(lease))).collect();
-            for assignment in &self.plan.attempts {
-                // Copying the cores is much faster than cloning them.
-                let (cores, awaits) = (Cores::from_slice(&assignment.cores), assignment.awaits.clone());
-                decisions.assign(Assignment { cores, awaits, ..*assignment });
-            }
-            leased.into_iter().for_each(|vm| decisions.release(vm));
+            self.plan.steps(decisions.next_vm).for_each(|step| match step {
+                Step::Assign(assignment) => decisions.push(Decision::Assign(assignment.clone())),
+                Step::Other(decision) => decisions.push(decision),
+            });
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use squall_trace::{Assignment, AttemptId, AttemptOutcome, Decision, LeaseRequest
 use squall_workflow::TaskId;
 
 use crate::error::BoxedError;
+use crate::plan::Plan;
 use crate::view::View;
 
 /// Something that a scheduler may react to.
@@ -55,6 +56,12 @@ pub trait Scheduler {
         true
     }
 
+    /// The plan that is its whole answer to [`Event::Start`], if it has one. The engine may then follow that plan
+    /// without asking, which spares a copy of it.
+    fn plan(&self) -> Option<&Plan> {
+        None
+    }
+
     /// Reacts to one event. `view` holds estimates, never future faults.
     /// A decision that cannot be carried out ends the run with an error naming this scheduler.
     fn on_event(&mut self, event: Event, view: &View<'_>, decisions: &mut Decisions) -> Result<(), BoxedError>;
@@ -64,7 +71,7 @@ pub trait Scheduler {
 #[derive(Debug)]
 pub struct Decisions {
     pub(crate) list: Vec<Decision>,
-    next_vm: VmId,
+    pub(crate) next_vm: VmId,
     next_attempt: AttemptId,
 }
 

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
-use squall_kernel::{Bytes, Duration, Id, IdVec, define_id};
+use squall_kernel::{Bytes, Duration, Id, IdVec, MaybeId, define_id};
 
 use crate::lists::{Lists, Names};
 
@@ -71,20 +71,32 @@ impl Default for NewTask<'_> {
     }
 }
 
+/// What a run and a planner read of every task. It is small, as they jump from row to row.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Task {
-    runtime: Option<Duration>,
+    /// Zero unless it `has_runtime`.
+    runtime: Duration,
     memory: Bytes,
-    peak_memory: Bytes,
-    category: CategoryId,
     cores: u32,
+    has_runtime: bool,
     light: bool,
+}
+
+impl Task {
+    #[inline]
+    fn runtime(&self) -> Option<Duration> {
+        self.has_runtime.then_some(self.runtime)
+    }
+
+    fn with_runtime(self, runtime: Option<Duration>) -> Self {
+        Self { runtime: runtime.unwrap_or_default(), has_runtime: runtime.is_some(), ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct File {
     size: Bytes,
-    producer: Option<TaskId>,
+    producer: MaybeId<TaskId>,
     exit: bool,
 }
 
@@ -93,8 +105,10 @@ struct File {
 pub struct TaskTable {
     tasks: IdVec<TaskId, Task>,
     task_names: Names,
-    inputs: Lists<FileId>,
-    outputs: Lists<FileId>,
+    task_categories: IdVec<TaskId, CategoryId>,
+    peak_memories: IdVec<TaskId, Bytes>,
+    /// Two lists for each task: its inputs, then its outputs.
+    task_files: Lists<FileId>,
     parents: Lists<TaskId>,
     runtimes_by_type: Lists<(RuntimeColumn, Duration)>,
     /// Ends at the last task that has a command.
@@ -113,17 +127,19 @@ impl TaskTable {
     /// Adds a file. An `exit` file is written to the store; a [`Workflow`](crate::Workflow) works that out itself.
     pub fn add_file(&mut self, name: &str, size: Bytes, exit: bool) -> FileId {
         self.file_names.push(name);
-        self.files.push(File { size, producer: None, exit })
+        self.files.push(File { size, producer: MaybeId::NONE, exit })
     }
 
     /// Adds a task, as the producer of its outputs.
     pub fn add_task(&mut self, task: NewTask<'_>) -> TaskId {
         let NewTask { runtime, memory, peak_memory, cores, light, .. } = task;
-        let category = CategoryId::from_index(intern(&mut self.categories, task.category));
-        let id = self.tasks.push(Task { runtime, memory, peak_memory, category, cores, light });
+        let row = Task { runtime: Duration::ZERO, memory, cores, has_runtime: false, light };
+        let id = self.tasks.push(row.with_runtime(runtime));
+        self.task_categories.push(CategoryId::from_index(intern(&mut self.categories, task.category)));
+        self.peak_memories.push(peak_memory);
         self.task_names.push(task.name);
-        self.inputs.push(task.inputs);
-        self.outputs.push(task.outputs);
+        self.task_files.push(task.inputs);
+        self.task_files.push(task.outputs);
         self.parents.push(task.parents);
         self.runtimes_by_type.push(task.runtimes_by_type);
         if !task.command.is_empty() {
@@ -131,7 +147,7 @@ impl TaskTable {
             self.commands.push(task.command.into());
         }
         for &file in task.outputs {
-            self.files[file].producer = Some(id);
+            self.files[file].producer = MaybeId::some(id);
         }
         id
     }
@@ -168,22 +184,24 @@ impl TaskTable {
         for (index, task) in self.tasks.iter_mut().enumerate() {
             row.clear();
             row.extend_from_slice(old.get(index));
-            edit(&mut task.runtime, &mut row);
+            let mut runtime = task.runtime();
+            edit(&mut runtime, &mut row);
+            *task = task.with_runtime(runtime);
             self.runtimes_by_type.push(&row);
         }
     }
 
     /// Everything about one task, in the form that [`add_task`](Self::add_task) takes.
     pub fn task(&self, task: TaskId) -> NewTask<'_> {
-        let Task { runtime, memory, peak_memory, category, cores, light } = self.tasks[task];
+        let Task { memory, cores, light, .. } = self.tasks[task];
         NewTask {
             name: self.name(task),
-            category: self.category_name(category),
-            runtime,
+            category: self.category_name(self.category(task)),
+            runtime: self.runtime(task),
             runtimes_by_type: self.runtimes_by_type.get(task.index()),
             cores,
             memory,
-            peak_memory,
+            peak_memory: self.peak_memory(task),
             light,
             inputs: self.inputs(task),
             outputs: self.outputs(task),
@@ -228,7 +246,7 @@ impl TaskTable {
     /// A task's kind.
     #[inline]
     pub fn category(&self, task: TaskId) -> CategoryId {
-        self.tasks[task].category
+        self.task_categories[task]
     }
 
     /// The name of a kind of task.
@@ -254,7 +272,7 @@ impl TaskTable {
     /// How long a task computes at speed 1, if it says.
     #[inline]
     pub fn runtime(&self, task: TaskId) -> Option<Duration> {
-        self.tasks[task].runtime
+        self.tasks[task].runtime()
     }
 
     /// How long a task computes on a VM type with this column and speed, if it says.
@@ -285,7 +303,7 @@ impl TaskTable {
     /// The memory that a task really uses; zero if unknown. Schedulers must not look at it.
     #[inline]
     pub fn peak_memory(&self, task: TaskId) -> Bytes {
-        self.tasks[task].peak_memory
+        self.peak_memories[task]
     }
 
     /// Whether a task runs on the engine's own node.
@@ -297,7 +315,7 @@ impl TaskTable {
     /// The files that a task reads.
     #[inline]
     pub fn inputs(&self, task: TaskId) -> &[FileId] {
-        self.inputs.get(task.index())
+        self.task_files.get(2 * task.index())
     }
 
     /// The total size of a task's inputs.
@@ -308,7 +326,7 @@ impl TaskTable {
     /// The files that a task writes.
     #[inline]
     pub fn outputs(&self, task: TaskId) -> &[FileId] {
-        self.outputs.get(task.index())
+        self.task_files.get(2 * task.index() + 1)
     }
 
     /// The tasks that a task waits for.
@@ -331,7 +349,7 @@ impl TaskTable {
     /// The task that writes a file; none for an entry file, which lives on the store.
     #[inline]
     pub fn producer(&self, file: FileId) -> Option<TaskId> {
-        self.files[file].producer
+        self.files[file].producer.get()
     }
 
     /// Whether a file is a result, which no task reads.

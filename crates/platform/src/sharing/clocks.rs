@@ -6,8 +6,8 @@
 //! whenever its link owns nothing, which keeps readings small and precise.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
+use dary_heap::QuaternaryHeap;
 use rustc_hash::FxHashSet;
 use squall_kernel::{Id, IdVec};
 
@@ -51,9 +51,23 @@ impl Flow {
 
 #[derive(Default)]
 struct Class {
-    flows: BinaryHeap<Reverse<Flow>>,
+    flows: QuaternaryHeap<Reverse<Flow>>,
     /// What turns a mark into a reading of the owner's clock.
     offset: f64,
+}
+
+impl Class {
+    /// The reading at which its first live flow ends. It drops the aborted flows before that one.
+    #[inline]
+    fn first_live_reading(&mut self, id: ClassId, aborted: &mut FxHashSet<(ClassId, u64)>) -> Option<f64> {
+        while !aborted.is_empty() && self.flows.peek().is_some_and(|flow| aborted.remove(&(id, flow.0.tag()))) {
+            self.flows.pop();
+        }
+        if self.flows.is_empty() {
+            self.offset = 0.0;
+        }
+        self.flows.peek().map(|first| first.0.mark() + self.offset)
+    }
 }
 
 /// The progress of every flow.
@@ -71,6 +85,10 @@ pub(super) struct Clocks {
 }
 
 impl Clocks {
+    pub(super) fn with_capacity(links: usize) -> Self {
+        Self { clocks: IdVec::with_capacity(links), end_places: Places::with_capacity(links), ..Self::default() }
+    }
+
     pub(super) fn add_link(&mut self) {
         self.clocks.push(Clock::default());
         self.end_places.push(0);
@@ -109,16 +127,17 @@ impl Clocks {
         if let Some((mark, _)) = clock.classes.first() {
             (clock.served, clock.since, clock.rate) = (clock.reading(self.now), self.now, rate);
             let end = self.now + (mark - clock.served).max(0.0) / rate;
-            self.set_end(link, end);
+            self.ends.set(link, end, &mut self.end_places);
         } else {
             (clock.served, clock.rate) = (0.0, 0.0);
             self.clear_end(link);
         }
     }
 
+    /// Gives an end to a link that has none.
     #[inline]
-    pub(super) fn set_end(&mut self, link: LinkId, end: f64) {
-        self.ends.set(link, end, &mut self.end_places);
+    pub(super) fn add_end(&mut self, link: LinkId, end: f64) {
+        self.ends.insert(link, end, &mut self.end_places);
     }
 
     #[inline]
@@ -131,21 +150,23 @@ impl Clocks {
         self.ends.first().map(|(end, _)| end)
     }
 
-    /// A link whose first flow ends now.
+    /// Clears the end of a link whose first flow ends now, and returns that link.
     #[inline]
-    pub(super) fn due(&self) -> Option<LinkId> {
-        self.ends.first().filter(|&(end, _)| end <= self.last_instant()).map(|(_, link)| link)
+    pub(super) fn take_due(&mut self) -> Option<LinkId> {
+        let (_, link) = self.ends.first().filter(|&(end, _)| end <= self.last_instant())?;
+        self.ends.remove_first(&mut self.end_places);
+        Some(link)
     }
 
     /// Removes the flows of a due `owner` that end now, appends their tags, and reports how many left each class.
     #[inline]
     pub(super) fn finish(&mut self, owner: LinkId, tags: &mut Vec<u64>, mut ended: impl FnMut(ClassId, u32)) {
-        self.clear_end(owner);
-        let clock = &self.clocks[owner];
+        let last_instant = self.last_instant();
+        let clock = &mut self.clocks[owner];
         let Some((first, _)) = clock.classes.first() else { return };
         // The first flow ends even if rounding leaves the clock short of it.
-        let limit = clock.reading(self.last_instant()).max(first * (1.0 + ROUNDING));
-        while let Some((_, class)) = self.clocks[owner].classes.first().filter(|&(mark, _)| mark <= limit) {
+        let limit = clock.reading(last_instant).max(first * (1.0 + ROUNDING));
+        while let Some((_, class)) = clock.classes.first().filter(|&(mark, _)| mark <= limit) {
             let (entry, before) = (&mut self.classes[class], tags.len());
             while let Some(&Reverse(flow)) = entry.flows.peek().filter(|flow| flow.0.mark() + entry.offset <= limit) {
                 entry.flows.pop();
@@ -153,7 +174,10 @@ impl Clocks {
                     tags.push(flow.tag());
                 }
             }
-            self.requeue(class, owner);
+            match entry.first_live_reading(class, &mut self.aborted) {
+                Some(reading) => clock.classes.delay_first(reading, &mut self.class_places),
+                None => clock.classes.remove_first(&mut self.class_places),
+            }
             ended(class, (tags.len() - before) as u32);
         }
     }
@@ -165,19 +189,11 @@ impl Clocks {
     }
 
     /// Files a class with its owner under its first live flow.
-    #[inline]
     fn requeue(&mut self, class: ClassId, owner: LinkId) {
-        let (entry, queue) = (&mut self.classes[class], &mut self.clocks[owner].classes);
-        while !self.aborted.is_empty()
-            && entry.flows.peek().is_some_and(|flow| self.aborted.remove(&(class, flow.0.tag())))
-        {
-            entry.flows.pop();
-        }
-        if let Some(Reverse(first)) = entry.flows.peek() {
-            queue.set(class, first.mark() + entry.offset, &mut self.class_places);
-        } else {
-            entry.offset = 0.0;
-            queue.remove(class, &mut self.class_places);
+        let queue = &mut self.clocks[owner].classes;
+        match self.classes[class].first_live_reading(class, &mut self.aborted) {
+            Some(reading) => queue.set(class, reading, &mut self.class_places),
+            None => queue.remove(class, &mut self.class_places),
         }
     }
 }

@@ -27,13 +27,18 @@ impl<I: Id + Eq> Heap<I> {
     /// Inserts `item`, or changes its key.
     #[inline]
     pub(super) fn set(&mut self, item: I, key: f64, places: &mut Places<I>) {
-        if let Some(place) = self.place_of(item, places) {
-            self.replace(place, (key, item), places);
-        } else {
-            self.entries.push((key, item));
-            let last = self.entries.len() - 1;
-            sift_up(&mut self.entries, last, (key, item), places);
+        match self.place_of(item, places) {
+            Some(place) => self.replace(place, (key, item), places),
+            None => self.insert(item, key, places),
         }
+    }
+
+    /// Inserts an item that is not here.
+    #[inline(always)]
+    pub(super) fn insert(&mut self, item: I, key: f64, places: &mut Places<I>) {
+        let last = self.entries.len();
+        self.entries.push((key, item));
+        sift_up(&mut self.entries, last, (key, item), places);
     }
 
     /// Removes `item`, if it is here.
@@ -45,6 +50,21 @@ impl<I: Id + Eq> Heap<I> {
         {
             self.replace(place, last, places);
         }
+    }
+
+    /// Removes the first item.
+    #[inline(always)]
+    pub(super) fn remove_first(&mut self, places: &mut Places<I>) {
+        if let Some(last) = self.entries.pop().filter(|_| !self.entries.is_empty()) {
+            sift_down(&mut self.entries, 0, last, places);
+        }
+    }
+
+    /// Raises the key of the first item.
+    #[inline(always)]
+    pub(super) fn delay_first(&mut self, key: f64, places: &mut Places<I>) {
+        let item = self.entries[0].1;
+        sift_down(&mut self.entries, 0, (key, item), places);
     }
 
     #[inline]
@@ -64,17 +84,17 @@ impl<I: Id + Eq> Heap<I> {
 }
 
 /// Moves the hole at `place` up to where `entry` belongs, and puts it there.
-#[inline]
+#[inline(always)]
 fn sift_up<I: Id>(entries: &mut [(f64, I)], mut place: usize, entry: (f64, I), places: &mut [u32]) {
-    while place > 0 && entry.0 < entries[(place - 1) / 2].0 {
-        put(entries, place, entries[(place - 1) / 2], places);
+    while let Some(&parent) = entries.get(place.wrapping_sub(1) / 2).filter(|parent| entry.0 < parent.0) {
+        put(entries, place, parent, places);
         place = (place - 1) / 2;
     }
     put(entries, place, entry, places);
 }
 
 /// Moves the hole at `place` down to where `entry` belongs, and puts it there.
-#[inline]
+#[inline(always)]
 fn sift_down<I: Id>(entries: &mut [(f64, I)], mut place: usize, entry: (f64, I), places: &mut [u32]) {
     while let Some(left) = entries.get(2 * place + 1) {
         let child = 2 * place + 1 + usize::from(entries.get(2 * place + 2).is_some_and(|right| right.0 < left.0));

@@ -6,10 +6,11 @@
 //! flows of 10,000 VMs changes its level without visiting them. A link's load is never below the truth, and the link
 //! [audits](Ledger::audit) its bookings before it acts on them.
 
-use squall_kernel::{IdVec, define_id};
+use arrayvec::ArrayVec;
+use squall_kernel::{Id, IdVec, MaybeId, define_id};
 
 use super::pool::Pool;
-use super::{ClassId, LinkId, PathId, ROUNDING};
+use super::{ClassId, LinkId, MAX_PATH_LINKS, PathId, ROUNDING};
 
 define_id!(pub(super) CrossingId);
 
@@ -40,6 +41,8 @@ pub(super) struct Link {
     /// How many more edits `load` can take before it is summed afresh, against drift. Padding leaves none.
     trust: u32,
     queued: bool,
+    /// The path of the lone flow that crosses it. The ledger has no flow on such a link.
+    pub(super) holder: MaybeId<PathId>,
     /// The crossings booked on this link.
     pub(super) inbound: Vec<CrossingId>,
     /// The crossings of the flows that it owns, by how they are booked.
@@ -61,10 +64,10 @@ impl Link {
         self.owned == 0 && self.load <= limit && self.peak <= limit
     }
 
-    /// Whether no flow of the ledger crosses it, and its clock has stopped.
+    /// Whether no flow crosses it, and its clock has stopped.
     #[inline]
     pub(super) fn is_idle(&self) -> bool {
-        self.owned + self.guests == 0 && !self.queued
+        (self.owned | self.guests == 0) & !self.queued & self.holder.is_none()
     }
 
     #[inline]
@@ -104,7 +107,7 @@ pub(super) struct Class {
     pub(super) owner: LinkId,
     pub(super) flows: u32,
     /// For each of its links but the owner, the crossing and its place among that crossing's classes.
-    hops: Vec<(CrossingId, u32)>,
+    hops: ArrayVec<(CrossingId, u32), { MAX_PATH_LINKS - 1 }>,
 }
 
 /// The owners, their levels and their bookings.
@@ -115,9 +118,15 @@ pub(super) struct Ledger {
     pub(super) classes: Pool<ClassId, Class>,
     /// The links whose level may be wrong.
     pub(super) queue: Vec<LinkId>,
+    /// Empty between calls, and kept for its allocation.
+    to_pad: Vec<CrossingId>,
 }
 
 impl Ledger {
+    pub(super) fn with_capacity(links: usize) -> Self {
+        Self { links: IdVec::with_capacity(links), ..Self::default() }
+    }
+
     pub(super) fn add_link(&mut self, capacity: f64) -> LinkId {
         self.links.push(Link { capacity, ..Link::default() })
     }
@@ -125,7 +134,7 @@ impl Ledger {
     /// Makes a class with no flows. Any of its links would do as `owner`, but the right one saves a hand-over.
     #[inline]
     pub(super) fn open(&mut self, path: PathId, links: &[LinkId], owner: LinkId) -> ClassId {
-        let class = self.classes.insert(Class { path, owner, flows: 0, hops: Vec::new() }, |class| &mut class.hops);
+        let class = self.classes.insert(Class { path, owner, flows: 0, hops: ArrayVec::new() });
         for &link in links.iter().filter(|&&link| link != owner) {
             let hop = self.join(class, owner, link);
             self.classes[class].hops.push(hop);
@@ -143,8 +152,8 @@ impl Ledger {
     }
 
     /// Changes the number of flows in a class.
-    #[inline]
-    pub(super) fn add_flows(&mut self, class: ClassId, change: i32) {
+    #[inline(always)]
+    pub(super) fn add_flows(&mut self, class: ClassId, change: i32) -> &Class {
         let class = &mut self.classes[class];
         class.flows = class.flows.wrapping_add_signed(change);
         let owner = &mut self.links[class.owner];
@@ -160,6 +169,7 @@ impl Ledger {
                 link.enqueue(crossing.link, &mut self.queue);
             }
         }
+        class
     }
 
     /// Makes `owner`, another of its links, the owner of a class.
@@ -183,13 +193,18 @@ impl Ledger {
     }
 
     /// Changes an owner's level, and queues the links that this may affect.
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_level(&mut self, id: LinkId, level: f64) {
         let owner = &mut self.links[id];
         owner.level = level;
-        if owner.exact.is_empty() && owner.padded.is_empty() {
-            return;
+        if !owner.exact.is_empty() || !owner.padded.is_empty() {
+            self.book_level(id, level);
         }
+    }
+
+    #[inline(never)]
+    fn book_level(&mut self, id: LinkId, level: f64) {
+        let owner = &mut self.links[id];
         if level > owner.ceiling || owner.padded.is_empty() {
             owner.ceiling = level * PADDING;
             while let Some(&crossing) = self.links[id].padded.last() {
@@ -199,17 +214,16 @@ impl Ledger {
             owner.ceiling = owner.ceiling.min(level * PADDING);
         }
         let ceiling = self.links[id].ceiling;
-        let count = self.links[id].exact.len();
-        // Backwards, since padding a crossing moves the last one into its place.
-        for place in (0..count).rev() {
-            let crossing = self.links[id].exact[place];
-            let entry = &mut self.crossings[crossing];
-            let link = &mut self.links[entry.link];
+        let exact = std::mem::take(&mut self.links[id].exact);
+        let (count, links, crossings) = (exact.len(), &mut *self.links, self.crossings.all_mut());
+        for &crossing in exact.iter().rev() {
+            let entry = &mut crossings[crossing.index()];
+            let link = &mut links[entry.link.index()];
             let growth = |rate: f64| (rate - entry.rate) * f64::from(entry.flows);
             if count > FEW_CROSSINGS && link.owned == 0 && link.load + growth(ceiling) <= link.capacity * PADDED_LOAD {
                 (link.load, link.trust) = (link.load + growth(ceiling), 0);
                 entry.rate = ceiling;
-                self.set_padded(crossing, true);
+                self.to_pad.push(crossing);
             } else {
                 link.add_load(growth(level));
                 (entry.rate, link.peak) = (level, link.peak.max(level));
@@ -218,6 +232,11 @@ impl Ledger {
                 }
             }
         }
+        self.links[id].exact = exact;
+        for place in 0..self.to_pad.len() {
+            self.set_padded(self.to_pad[place], true);
+        }
+        self.to_pad.clear();
     }
 
     /// Makes every booking on a link exact, and finds its load and peak afresh.
@@ -237,7 +256,7 @@ impl Ledger {
     }
 
     /// Adds a class, without its flows, to the crossing of `owner` and `link`, and returns that hop.
-    #[inline]
+    #[inline(always)]
     fn join(&mut self, class: ClassId, owner: LinkId, link: LinkId) -> (CrossingId, u32) {
         let crossing = self.find(owner, link).unwrap_or_else(|| self.add_crossing(owner, link));
         let classes = &mut self.crossings[crossing].classes;
@@ -246,6 +265,7 @@ impl Ledger {
     }
 
     /// Takes the class at `place` out of a crossing, which its flows have left.
+    #[inline(always)]
     fn leave(&mut self, crossing: CrossingId, place: u32) {
         let classes = &mut self.crossings[crossing].classes;
         classes.swap_remove(place as usize);
@@ -278,9 +298,9 @@ impl Ledger {
             is_padded: false,
             owner_place: self.links[owner].exact.len() as u32,
             link_place: self.links[link].inbound.len() as u32,
-            classes: Vec::new(),
+            classes: self.crossings.next_reused().map_or_else(Vec::new, |old| std::mem::take(&mut old.classes)),
         };
-        let crossing = self.crossings.insert(crossing, |crossing| &mut crossing.classes);
+        let crossing = self.crossings.insert(crossing);
         self.links[owner].exact.push(crossing);
         let link = &mut self.links[link];
         link.inbound.push(crossing);

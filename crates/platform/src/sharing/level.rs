@@ -47,7 +47,7 @@ impl FlowSet {
         self.clocks.set_rate(id, self.ledger.links[id].level);
     }
 
-    #[inline]
+    #[inline(always)]
     fn move_level(&mut self, id: LinkId, level: f64, tolerance: f64) {
         if (level - self.ledger.links[id].level).abs() > level * tolerance {
             self.ledger.set_level(id, level);
@@ -55,6 +55,7 @@ impl FlowSet {
     }
 
     /// Levels a link some of whose guests may be too fast for it.
+    #[inline(never)]
     fn contest(&mut self, id: LinkId, tolerance: f64) {
         self.ledger.audit(id);
         let link = &self.ledger.links[id];

@@ -20,11 +20,11 @@ mod pool;
 #[cfg(test)]
 mod tests;
 
-use squall_kernel::{Bytes, IdVec, Rate, Time, define_id};
+use squall_kernel::{Bytes, IdVec, MaybeId, Rate, Time, define_id};
 
 use self::clocks::Clocks;
-use self::ledger::Ledger;
-use self::lone::LoneFlows;
+use self::ledger::{Ledger, Link};
+use self::lone::LoneFlow;
 
 define_id!(
     /// A capacity that flows share.
@@ -40,12 +40,13 @@ define_id!(ClassId);
 const ROUNDING: f64 = 1e-14;
 const MAX_PATH_LINKS: usize = 5;
 
+#[derive(Clone, Copy)]
 struct Path {
     /// The one of least capacity is first.
     links: [LinkId; MAX_PATH_LINKS],
     length: u8,
     /// Its flows in the ledger, if it has any.
-    class: Option<ClassId>,
+    class: MaybeId<ClassId>,
 }
 
 impl Path {
@@ -58,13 +59,25 @@ impl Path {
     fn tightest(&self) -> LinkId {
         self.links[0]
     }
+
+    #[inline]
+    fn other_links(&self) -> &[LinkId] {
+        &self.links[1..self.length.into()]
+    }
+
+    /// Says which path's lone flow crosses its links.
+    #[inline(always)]
+    fn hold_links(&self, links: &mut IdVec<LinkId, Link>, holder: MaybeId<PathId>) {
+        links[self.tightest()].holder = holder;
+        self.other_links().iter().for_each(|&link| links[link].holder = holder);
+    }
 }
 
 /// Fluid flows that share links max-min fairly.
 #[derive(Default)]
 pub struct FlowSet {
     paths: IdVec<PathId, Path>,
-    lone: LoneFlows,
+    lone: IdVec<LinkId, LoneFlow>,
     ledger: Ledger,
     clocks: Clocks,
     /// Empty between calls, and kept for its allocation.
@@ -72,10 +85,21 @@ pub struct FlowSet {
 }
 
 impl FlowSet {
+    /// An empty set with room for this many links and paths.
+    pub fn with_capacity(links: usize, paths: usize) -> Self {
+        Self {
+            paths: IdVec::with_capacity(paths),
+            lone: IdVec::with_capacity(links),
+            ledger: Ledger::with_capacity(links),
+            clocks: Clocks::with_capacity(links),
+            scratch: Vec::new(),
+        }
+    }
+
     /// Adds a link, whose capacity is positive and finite.
     pub fn add_link(&mut self, capacity: Rate) -> LinkId {
         assert!(Rate::ZERO < capacity && capacity < Rate::INFINITY, "a link cannot have the capacity {capacity:?}");
-        self.lone.add_link();
+        self.lone.push(LoneFlow::default());
         self.clocks.add_link();
         self.ledger.add_link(capacity.bytes_per_second())
     }
@@ -89,7 +113,7 @@ impl FlowSet {
                 padded.swap(0, place);
             }
         }
-        self.paths.push(Path { links: padded, length: links.len() as u8, class: None })
+        self.paths.push(Path { links: padded, length: links.len() as u8, class: MaybeId::NONE })
     }
 
     /// Starts a flow. `now` never decreases and never passes [`next_finish`](Self::next_finish).
@@ -106,13 +130,14 @@ impl FlowSet {
     }
 
     fn start_shared(&mut self, path: PathId, size: f64, tag: u64) {
-        let class = self.paths[path].class.unwrap_or_else(|| {
+        let class = self.paths[path].class.get().unwrap_or_else(|| {
             let links = self.paths[path].links();
             let class = self.ledger.open(path, links, self.likely_bottleneck(links));
-            *self.paths[path].class.insert(class)
+            self.paths[path].class = MaybeId::some(class);
+            class
         });
-        self.ledger.add_flows(class, 1);
-        self.clocks.start(class, self.ledger.classes[class].owner, size, tag);
+        let owner = self.ledger.add_flows(class, 1).owner;
+        self.clocks.start(class, owner, size, tag);
     }
 
     /// When the next flow ends, unless something changes first. All changes since the last call cost one solve.
@@ -128,9 +153,10 @@ impl FlowSet {
     pub fn take_finished(&mut self, now: Time, tags: &mut Vec<u64>) {
         self.settle();
         self.clocks.now = now.seconds();
-        while let Some(link) = self.clocks.due() {
-            if let Some(path) = self.lone.holder(link) {
-                tags.push(self.end_alone(path));
+        while let Some(link) = self.clocks.take_due() {
+            if let Some(path) = self.ledger.links[link].holder.get() {
+                self.paths[path].hold_links(&mut self.ledger.links, MaybeId::NONE);
+                tags.push(self.lone[link].tag);
             } else {
                 self.clocks.finish(link, tags, |class, count| retire(&mut self.ledger, &mut self.paths, class, count));
             }
@@ -141,7 +167,7 @@ impl FlowSet {
     pub fn abort(&mut self, now: Time, path: PathId, tag: u64) {
         self.advance(now);
         self.share_links_of(path);
-        let class = self.paths[path].class.expect("only a live flow is aborted");
+        let class = self.paths[path].class.get().expect("only a live flow is aborted");
         self.clocks.abort(class, self.ledger.classes[class].owner, tag);
         retire(&mut self.ledger, &mut self.paths, class, 1);
     }
@@ -150,10 +176,10 @@ impl FlowSet {
     pub fn rate(&mut self, path: PathId) -> Option<(Rate, LinkId)> {
         self.settle();
         let tightest = self.paths[path].tightest();
-        if self.lone.holder(tightest) == Some(path) {
+        if self.ledger.links[tightest].holder.get() == Some(path) {
             return Some((Rate::from_bytes_per_second(self.ledger.links[tightest].capacity), tightest));
         }
-        let owner = self.ledger.classes[self.paths[path].class?].owner;
+        let owner = self.ledger.classes[self.paths[path].class.get()?].owner;
         Some((Rate::from_bytes_per_second(self.ledger.links[owner].level), owner))
     }
 
@@ -175,11 +201,11 @@ impl FlowSet {
 }
 
 /// Takes `count` flows out of a class, and drops the class with its last one.
-#[inline]
+#[inline(always)]
 fn retire(ledger: &mut Ledger, paths: &mut IdVec<PathId, Path>, class: ClassId, count: u32) {
-    ledger.add_flows(class, -(count as i32));
-    if ledger.classes[class].flows == 0 {
-        paths[ledger.classes[class].path].class = None;
+    let left = ledger.add_flows(class, -(count as i32));
+    if left.flows == 0 {
+        paths[left.path].class = MaybeId::NONE;
         ledger.close(class);
     }
 }

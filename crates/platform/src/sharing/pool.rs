@@ -17,16 +17,25 @@ impl<I, T> Default for Pool<I, T> {
 }
 
 impl<I: Id, T> Pool<I, T> {
-    /// Adds `item`, whose empty `list` inherits the allocation of the released item that it replaces.
     #[inline]
-    pub(super) fn insert<E>(&mut self, mut item: T, list: impl Fn(&mut T) -> &mut Vec<E>) -> I {
+    pub(super) fn insert(&mut self, item: T) -> I {
         let Some(id) = self.released.pop() else { return self.items.push(item) };
-        std::mem::swap(list(&mut item), list(&mut self.items[id]));
         self.items[id] = item;
         id
     }
 
-    /// Gives up an item whose list is empty.
+    /// The released item that the next one replaces, which can pass on its allocations.
+    #[inline]
+    pub(super) fn next_reused(&mut self) -> Option<&mut T> {
+        self.released.last().map(|&id| &mut self.items[id])
+    }
+
+    /// Every item by the index of its id, the released ones too.
+    #[inline]
+    pub(super) fn all_mut(&mut self) -> &mut [T] {
+        &mut self.items
+    }
+
     #[inline]
     pub(super) fn release(&mut self, id: I) {
         self.released.push(id);

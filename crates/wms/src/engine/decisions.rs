@@ -10,7 +10,8 @@ use super::queues::Order;
 use super::work::{Stage, State, estimate};
 use super::{Engine, Timer};
 use crate::error::{DecisionError, RunError};
-use crate::scheduler::{Decisions, Event};
+use crate::plan::{Plan, Step};
+use crate::scheduler::{Decisions, Event, Scheduler};
 use crate::view::View;
 
 fn unknown(what: &'static str, id: impl Id, count: usize) -> DecisionError {
@@ -18,8 +19,15 @@ fn unknown(what: &'static str, id: impl Id, count: usize) -> DecisionError {
 }
 
 impl Engine<'_> {
-    pub(super) fn deliver(&mut self, event: Event) -> Result<(), RunError> {
-        if self.ask_scheduler(event)? {
+    pub(super) fn deliver(&mut self, scheduler: &mut dyn Scheduler, event: Event) -> Result<(), RunError> {
+        // Only a record needs a plan's decisions as values.
+        if event == Event::Start
+            && !self.cx.out.is_recording()
+            && let Some(plan) = scheduler.plan()
+        {
+            return self.follow(plan).map_err(|cause| self.impossible(cause));
+        }
+        if self.ask_scheduler(scheduler, event)? {
             if !self.decisions.is_empty() {
                 self.carry_out_decisions()?;
             }
@@ -30,6 +38,13 @@ impl Engine<'_> {
             self.retry(attempt);
         }
         Ok(())
+    }
+
+    fn follow(&mut self, plan: &Plan) -> Result<(), DecisionError> {
+        plan.steps(self.fleet.vms.next_id()).try_for_each(|step| match step {
+            Step::Assign(assignment) => self.assign(assignment),
+            Step::Other(decision) => self.carry_out(&decision),
+        })
     }
 
     fn is_about_light_task(&self, event: Event) -> bool {
@@ -43,7 +58,7 @@ impl Engine<'_> {
 
     /// Leaves the scheduler's answers in `self.decisions`. Returns false if the event is none of its business.
     #[inline]
-    pub(super) fn ask_scheduler(&mut self, event: Event) -> Result<bool, RunError> {
+    pub(super) fn ask_scheduler(&mut self, scheduler: &mut dyn Scheduler, event: Event) -> Result<bool, RunError> {
         if self.is_about_light_task(event) {
             return Ok(false);
         }
@@ -58,8 +73,8 @@ impl Engine<'_> {
         };
         let list = std::mem::take(&mut self.decisions);
         let mut decisions = Decisions::new(list, self.fleet.vms.next_id(), self.work.attempts.next_id());
-        if let Err(cause) = self.scheduler.on_event(event, &view, &mut decisions) {
-            return Err(RunError::Scheduler { scheduler: self.scheduler.name().to_owned(), at: self.cx.now, cause });
+        if let Err(cause) = scheduler.on_event(event, &view, &mut decisions) {
+            return Err(RunError::Scheduler { scheduler: self.scheduler_name.clone(), at: self.cx.now, cause });
         }
         self.decisions = decisions.list;
         self.events_delivered += 1;
@@ -71,7 +86,7 @@ impl Engine<'_> {
         const KEPT_CAPACITY: usize = 64;
         let mut decisions = std::mem::take(&mut self.decisions);
         let event = self.events_delivered - 1;
-        if self.cx.sink.is_some() {
+        if self.cx.out.is_recording() {
             for decision in &decisions {
                 self.cx.record(|at, _| Record::Decision { at, event, decision: decision.clone() });
             }
@@ -84,7 +99,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn impossible(&self, cause: DecisionError) -> RunError {
-        RunError::Decision { scheduler: self.scheduler.name().to_owned(), at: self.cx.now, cause }
+        RunError::Decision { scheduler: self.scheduler_name.clone(), at: self.cx.now, cause }
     }
 
     #[inline]
@@ -188,7 +203,7 @@ impl Engine<'_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_cores(&self, task: TaskId, seat: SeatId, cores: &[u32]) -> Result<(), DecisionError> {
         let (needed, available) = (self.cx.tasks.cores(task), self.fleet.seats[seat].cores.len() as u32);
         let distinct = || cores.is_sorted_by(|a, b| a < b) || (1..cores.len()).all(|i| !cores[..i].contains(&cores[i]));

@@ -1,5 +1,6 @@
 //! Ending attempts. An attempt *stops* when it gives up its cores, and *closes* when the engine has dealt with that.
 
+use squall_kernel::MaybeId;
 use squall_trace::{AttemptEnd, AttemptId, AttemptOutcome, Record, Role};
 use squall_workflow::TaskId;
 
@@ -45,7 +46,7 @@ impl Engine<'_> {
         self.ledger.add_attempt(seat.bill_line, &attempt, &ended.phases, self.cx.now, outcome);
         for slot in attempt.slots() {
             let core = self.work.slots[slot].core;
-            self.fleet.seats[attempt.seat].cores[core as usize].running = None;
+            self.fleet.seats[attempt.seat].cores[core as usize].running = MaybeId::NONE;
             self.offer_core(attempt.seat, core);
         }
         self.cx.record(|at, _| {
@@ -65,7 +66,7 @@ impl Engine<'_> {
         let state = &mut self.work.tasks[task];
         state.remaking &= !remake;
         if state.stage == Stage::Ready {
-            (state.stage, state.winner) = (Stage::Done, Some(id));
+            (state.stage, state.winner) = (Stage::Done, MaybeId::some(id));
             let has_siblings = state.open > 1;
             self.ledger.corrupt |= ended.corrupt;
             self.losses.note_progress();
@@ -126,12 +127,12 @@ impl Engine<'_> {
         self.let_go_of_inputs_if_over(task);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn let_go_of_inputs_if_over(&mut self, task: TaskId) {
         let state = &mut self.work.tasks[task];
         if state.open == 0 && matches!(state.stage, Stage::Done | Stage::Failed) && !state.let_go_of_inputs {
             state.let_go_of_inputs = true;
-            self.backend.unhold(self.cx.tasks.inputs(task), &mut self.cx.signals);
+            self.backend.unhold(self.cx.tasks.inputs(task), &mut self.cx.out.signals);
         }
     }
 }

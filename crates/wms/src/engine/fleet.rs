@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use squall_kernel::{Bytes, Id, IdVec, Time, define_id};
+use squall_kernel::{Bytes, Id, IdVec, MaybeId, Time, define_id};
 use squall_platform::{HostId, Machine, VmId, VmType, VmTypeId};
 use squall_trace::{AttemptId, LeaseRequest};
 
@@ -45,10 +45,10 @@ pub(crate) struct Vm {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Core {
-    pub(super) running: Option<AttemptId>,
+    pub(super) running: MaybeId<AttemptId>,
     /// The ends of its queue. Slots of attempts that have left are skipped when they reach the front.
-    pub(super) front: Option<SlotId>,
-    pub(super) back: Option<SlotId>,
+    pub(super) front: MaybeId<SlotId>,
+    pub(super) back: MaybeId<SlotId>,
 }
 
 #[derive(Debug)]
@@ -90,9 +90,14 @@ impl Seat {
         self.memory.is_none_or(|limit| self.used_memory + request <= limit)
     }
 
+    #[inline]
+    fn has_unclaimed_core(&self) -> bool {
+        self.claimed_cores < self.cores.len() as u64
+    }
+
     /// The attempts that hold its cores, oldest first.
     pub(super) fn running(&self) -> Vec<AttemptId> {
-        let mut attempts: Vec<_> = self.cores.iter().filter_map(|core| core.running).collect();
+        let mut attempts: Vec<_> = self.cores.iter().filter_map(|core| core.running.get()).collect();
         attempts.sort_unstable();
         attempts.dedup();
         attempts
@@ -148,24 +153,31 @@ impl Fleet {
     }
 
     #[inline]
-    pub(super) fn claim(&mut self, seat: SeatId, cores: u32, memory: Bytes) {
-        self.seats[seat].claimed_cores += u64::from(cores);
-        self.seats[seat].claimed_memory += u128::from(memory.0);
-        self.refresh(seat);
+    pub(super) fn claim(&mut self, id: SeatId, cores: u32, memory: Bytes) {
+        let seat = &mut self.seats[id];
+        let had_a_free_core = seat.has_unclaimed_core();
+        seat.claimed_cores += u64::from(cores);
+        seat.claimed_memory += u128::from(memory.0);
+        if had_a_free_core && !seat.has_unclaimed_core() {
+            self.refresh(id);
+        }
     }
 
     #[inline]
-    pub(super) fn unclaim(&mut self, seat: SeatId, cores: u32, memory: Bytes) {
-        self.seats[seat].claimed_cores -= u64::from(cores);
-        self.seats[seat].claimed_memory -= u128::from(memory.0);
-        self.refresh(seat);
+    pub(super) fn unclaim(&mut self, id: SeatId, cores: u32, memory: Bytes) {
+        let seat = &mut self.seats[id];
+        let had_a_free_core = seat.has_unclaimed_core();
+        seat.claimed_cores -= u64::from(cores);
+        seat.claimed_memory -= u128::from(memory.0);
+        if !had_a_free_core && seat.has_unclaimed_core() {
+            self.refresh(id);
+        }
     }
 
     /// Brings a seat's open bit up to date.
-    #[inline]
     pub(super) fn refresh(&mut self, id: SeatId) {
         let seat = &self.seats[id];
-        let open = seat.claimed_cores < seat.cores.len() as u64 && !seat.released && self.state(id) == VmState::Up;
+        let open = seat.has_unclaimed_core() && !seat.released && self.state(id) == VmState::Up;
         let (word, bit) = (&mut self.open[id.index() / 64], id.index() % 64);
         *word = *word & !(1 << bit) | u64::from(open) << bit;
     }

@@ -40,7 +40,7 @@ impl Engine<'_> {
     fn take_in_tasks(&mut self) {
         let new_tasks = self.work.tasks.len()..self.cx.tasks.task_count();
         let new_files = self.work.files_known..self.cx.tasks.file_count();
-        if self.cx.sink.is_some() {
+        if self.cx.out.is_recording() {
             for file in new_files.clone().map(FileId::from_index) {
                 self.cx.record(|at, table| {
                     let (name, size) = (table.file_name(file).to_owned(), table.size(file));
@@ -58,7 +58,7 @@ impl Engine<'_> {
     }
 
     /// An error completes the sentence "the workload …". Only a faulty workload, or a forged trace, causes one.
-    #[inline]
+    #[inline(always)]
     fn act_on(&mut self, news: News) -> Result<(), &'static str> {
         match news {
             News::Submit { task, .. } => self.submit(task)?,
@@ -67,7 +67,7 @@ impl Engine<'_> {
                 return Err("named a file that does not exist");
             }
             News::Hold(file) => self.backend.hold(&[file]),
-            News::Unhold(file) => self.backend.unhold(&[file], &mut self.cx.signals),
+            News::Unhold(file) => self.backend.unhold(&[file], &mut self.cx.out.signals),
             News::Arrive(name) => self.ledger.arrive(name, self.cx.now),
             News::Depart { instance, completed } => {
                 self.ledger.depart(instance, completed, self.cx.now).ok_or("ended an instance that never arrived")?;
@@ -77,14 +77,14 @@ impl Engine<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn submit(&mut self, task: TaskId) -> Result<(), &'static str> {
         if self.work.tasks.get(task).is_none_or(|state| state.stage != Stage::Waiting) {
             return Err("submitted a task twice, or one that does not exist");
         }
         self.work.tasks[task].stage = Stage::Ready;
         let mut next = self.work.tasks[task].newest;
-        while let Some(attempt) = next {
+        while let Some(attempt) = next.get() {
             self.unblock(attempt);
             next = self.work.attempts[attempt].older;
         }

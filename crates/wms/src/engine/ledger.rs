@@ -114,7 +114,7 @@ impl Ledger {
             cost: self.cost,
             utilisation: if leased > Duration::ZERO { (held / leased).min(1.0) } else { 0.0 },
             bill: self.lines,
-            bytes: cx.traffic,
+            bytes: cx.out.traffic,
             phases: self.phases,
             tasks: cx.tasks.task_count(),
             attempts: self.attempts,

@@ -33,6 +33,7 @@ use self::losses::Losses;
 pub(crate) use self::work::{Stage, Work, estimate};
 use crate::backend::{Backend, Context, Signal};
 use crate::error::RunError;
+use crate::outbox::Outbox;
 use crate::result::RunResult;
 use crate::scheduler::{Event, Scheduler};
 use crate::simulated::Simulated;
@@ -67,25 +68,22 @@ impl<'a> Run<'a> {
 /// Runs a workload to its end, on this thread.
 pub fn run(run: Run<'_>, workload: &mut dyn Workload, scheduler: &mut dyn Scheduler) -> Result<RunResult, RunError> {
     let Run { setup, tasks, faults, sink, backend, interrupt } = run;
-    let (mut no_faults, mut simulated) = (NoFaults, Simulated::default());
+    let (mut no_faults, mut simulated) = (NoFaults, Simulated::new(setup, tasks.task_count()));
     let mut engine = Engine {
         cx: Context {
             now: Time::ZERO,
             platform: &setup.platform,
             tasks: Cow::Borrowed(tasks),
             inputs: FxHashMap::default(),
-            signals: VecDeque::new(),
-            traffic: Default::default(),
             interrupt,
-            sink: sink.map(|sink| sink as &mut dyn Sink),
-            sink_error: None,
+            out: Outbox::new(sink.map(|sink| sink as &mut dyn Sink)),
         },
         setup,
         faults: faults.map_or(&mut no_faults, |faults| faults as &mut dyn Faults),
         backend: backend.map_or(&mut simulated, |backend| backend as &mut dyn Backend),
         workload,
         reports_progress: scheduler.follows_progress(),
-        scheduler,
+        scheduler_name: scheduler.name().to_owned(),
         work: Work::new(tasks.task_count()),
         fleet: Fleet::default(),
         hosts: Hosts::default(),
@@ -102,7 +100,7 @@ pub fn run(run: Run<'_>, workload: &mut dyn Workload, scheduler: &mut dyn Schedu
         starved: FxHashMap::default(),
         ending: None,
     };
-    engine.run()
+    engine.run(scheduler)
 }
 
 /// Something that the engine itself has planned.
@@ -178,7 +176,7 @@ struct Engine<'a> {
     faults: &'a mut dyn Faults,
     backend: &'a mut dyn Backend,
     workload: &'a mut dyn Workload,
-    scheduler: &'a mut dyn Scheduler,
+    scheduler_name: String,
     /// Whether the scheduler hears of submissions and completions.
     reports_progress: bool,
     work: Work,
@@ -205,7 +203,7 @@ struct Engine<'a> {
 }
 
 impl Engine<'_> {
-    fn run(&mut self) -> Result<RunResult, RunError> {
+    fn run(&mut self, scheduler: &mut dyn Scheduler) -> Result<RunResult, RunError> {
         self.events.push_back(Event::Start);
         self.plan_fixed_crashes();
         for &machine in &self.setup.fleet {
@@ -213,30 +211,30 @@ impl Engine<'_> {
         }
         self.call_workload(|workload, desk| workload.start(desk))?;
         loop {
-            self.settle()?;
+            self.settle(scheduler)?;
             self.check_sink()?;
             if let Some(ending) = self.ending.take() {
-                return self.finish(ending);
+                return self.finish(scheduler, ending);
             }
             self.step()?;
         }
     }
 
     fn check_sink(&mut self) -> Result<(), RunError> {
-        self.cx.sink_error.take().map_or(Ok(()), |error| Err(RunError::Sink(error)))
+        self.cx.out.sink_error.take().map_or(Ok(()), |error| Err(RunError::Sink(error)))
     }
 
     /// Does all that follows at this moment. Endings come first, then decisions, then starts, then releases.
-    fn settle(&mut self) -> Result<(), RunError> {
+    fn settle(&mut self, scheduler: &mut dyn Scheduler) -> Result<(), RunError> {
         while self.ending.is_none() {
-            if let Some(signal) = self.cx.signals.pop_front() {
+            if let Some(signal) = self.cx.out.signals.pop_front() {
                 match signal {
                     Signal::Over(attempt, outcome) => self.attempt_is_over(attempt, outcome)?,
                     Signal::Arrived(file, vm) => self.feed(file, vm),
                     Signal::Emptied(vm) => self.to_drain.push(self.fleet.vms[vm].seat),
                 }
             } else if let Some(event) = self.events.pop_front() {
-                self.deliver(event)?;
+                self.deliver(scheduler, event)?;
             } else if !self.stirred.is_empty() || !self.offers.is_empty() {
                 self.start_what_can_start()?;
             } else if let Some(seat) = self.to_drain.pop() {
@@ -247,7 +245,7 @@ impl Engine<'_> {
             if self.cx.is_interrupted() {
                 return Err(RunError::Interrupted);
             }
-            if self.cx.sink_error.is_some() {
+            if self.cx.out.sink_error.is_some() {
                 break;
             }
         }
@@ -298,10 +296,14 @@ impl Engine<'_> {
         self.ending.get_or_insert(Ending { failure: Some(why), result: None });
     }
 
-    fn finish(&mut self, Ending { failure, result }: Ending) -> Result<RunResult, RunError> {
+    fn finish(
+        &mut self,
+        scheduler: &mut dyn Scheduler,
+        Ending { failure, result }: Ending,
+    ) -> Result<RunResult, RunError> {
         // The scheduler hears of the last attempts, but nothing is left to decide.
         while let Some(event) = self.events.pop_front() {
-            self.ask_scheduler(event)?;
+            self.ask_scheduler(scheduler, event)?;
         }
         if self.work.running > 0 {
             for seat in self.fleet.seats.ids() {

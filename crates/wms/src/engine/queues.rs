@@ -1,5 +1,6 @@
 //! Putting attempts in line, and finding out whose turn it is.
 
+use squall_kernel::MaybeId;
 use squall_platform::{Staging, VmId};
 use squall_trace::{AttemptId, Origin, Record, Role};
 use squall_workflow::{FileId, TaskId};
@@ -43,6 +44,7 @@ impl Order<'_> {
 }
 
 impl Engine<'_> {
+    #[inline(always)]
     pub(super) fn queue(&mut self, order: Order<'_>) {
         let Order { task, seat, role, origin, verify, remake, pinned, .. } = order;
         let id = self.work.attempts.next_id();
@@ -64,8 +66,7 @@ impl Engine<'_> {
             cores,
             memory,
             number,
-            // One more than there are, until the last line.
-            blockers: 1 + u32::from(state.stage == Stage::Waiting),
+            blockers: u32::from(state.stage == Stage::Waiting),
             older: state.newest.replace(id),
             next_input: 0,
             state: State::Waiting,
@@ -78,23 +79,27 @@ impl Engine<'_> {
         let vm = self.fleet.seats[seat].vm;
         self.cx.record(|at, _| Record::Queue { at, attempt: id, task, vm, number, origin, role, verify });
 
-        self.add_slots(id, &order);
+        self.add_slots(id, cores, &order);
         order.awaits.iter().for_each(|&awaited| self.add_wait(id, awaited));
         self.arrange_push(id);
-        self.unblock(id);
+        if self.work.attempts[id].blockers == 0 {
+            self.make_ready(id);
+        }
     }
 
-    #[inline]
-    fn add_slots(&mut self, attempt: AttemptId, order: &Order<'_>) {
-        for place in 0..self.work.attempts[attempt].cores as usize {
+    #[inline(always)]
+    fn add_slots(&mut self, attempt: AttemptId, cores: u32, order: &Order<'_>) {
+        for place in 0..cores as usize {
             let core = order.cores.get(place).copied().unwrap_or(u32::MAX);
-            let slot = self.work.slots.push(Slot { attempt, core, next: None });
+            let slot = self.work.slots.push(Slot { attempt, core, next: MaybeId::NONE });
             if order.pinned {
                 let core = &mut self.fleet.seats[order.seat].cores[core as usize];
-                if let Some(back) = core.back.replace(slot) {
-                    self.work.slots[back].next = Some(slot);
+                if let Some(back) = core.back.replace(slot).get() {
+                    self.work.slots[back].next = MaybeId::some(slot);
                 }
-                core.front.get_or_insert(slot);
+                if core.front.is_none() {
+                    core.front = core.back;
+                }
             }
         }
     }
@@ -110,7 +115,7 @@ impl Engine<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn unblock(&mut self, id: AttemptId) {
         let attempt = &mut self.work.attempts[id];
         if attempt.state == State::Waiting {
@@ -121,7 +126,7 @@ impl Engine<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn make_ready(&mut self, id: AttemptId) {
         let attempt = &mut self.work.attempts[id];
         attempt.state = State::Ready;
@@ -147,7 +152,7 @@ impl Engine<'_> {
     pub(super) fn front_of(&mut self, seat: SeatId, core: u32) -> Option<AttemptId> {
         let core = &mut self.fleet.seats[seat].cores[core as usize];
         loop {
-            let slot = &self.work.slots[core.front?];
+            let slot = &self.work.slots[core.front.get()?];
             let attempt = &self.work.attempts[slot.attempt];
             if attempt.pinned && attempt.state.is_queued() {
                 return Some(slot.attempt);

@@ -122,7 +122,7 @@ impl Engine<'_> {
         let task = self.cx.tasks.producer(file)?;
         let state = &self.work.tasks[task];
         let wanted = self.backend.is_lost(file) && !state.remaking && !self.losses.unnoticed_files.contains(&file);
-        Some((task, state.winner.filter(|_| wanted)?))
+        Some((task, state.winner.get().filter(|_| wanted)?))
     }
 
     /// Makes again those of `files` that are lost, and whatever lost files that takes in turn.

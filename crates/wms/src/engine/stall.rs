@@ -45,7 +45,7 @@ impl Engine<'_> {
     }
 
     fn stalled(&self, cause: String) -> RunError {
-        RunError::Stalled { scheduler: self.scheduler.name().to_owned(), at: self.cx.now, cause }
+        RunError::Stalled { scheduler: self.scheduler_name.clone(), at: self.cx.now, cause }
     }
 
     fn cause_of_stall(&mut self) -> String {

@@ -1,7 +1,7 @@
 //! Starting the attempts that can start.
 
 use squall_failure::Fault;
-use squall_kernel::{Bytes, Duration};
+use squall_kernel::{Bytes, Duration, MaybeId};
 use squall_trace::{AttemptId, AttemptOutcome, Record, Role};
 
 use super::Engine;
@@ -64,15 +64,15 @@ impl Engine<'_> {
         let mut lowest = 0;
         for slot in attempt.slots() {
             let chosen = &mut self.work.slots[slot].core;
-            if cores.get(*chosen as usize).is_none_or(|core| core.running.is_some()) {
+            if cores.get(*chosen as usize).is_none_or(|core| !core.running.is_none()) {
                 lowest += cores[lowest..].iter().position(|core| core.running.is_none()).expect("enough are idle");
                 *chosen = lowest as u32;
             }
-            cores[*chosen as usize].running = Some(id);
+            cores[*chosen as usize].running = MaybeId::some(id);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn start_pinned(&mut self, id: AttemptId) -> Result<(), RunError> {
         let attempt = self.work.attempts[id];
         let its_turn = |slot| {
@@ -91,12 +91,12 @@ impl Engine<'_> {
             }
             return Ok(());
         }
-        attempt.slots().for_each(|slot| seat.cores[self.work.slots[slot].core as usize].running = Some(id));
+        attempt.slots().for_each(|slot| seat.cores[self.work.slots[slot].core as usize].running = MaybeId::some(id));
         self.start(id)
     }
 
     /// Finds what stands in an attempt's way, and sets about removing it.
-    #[inline]
+    #[inline(always)]
     fn obstacle(&mut self, id: AttemptId) -> Option<Obstacle> {
         let Attempt { task, seat, next_input, .. } = self.work.attempts[id];
         if self.fleet.seats[seat].machine.spot && self.has_had_its_spot_attempts(task) {
@@ -155,10 +155,10 @@ impl Engine<'_> {
         let (compute, verify, fate) = (estimate * factor, Duration::ZERO, AttemptOutcome::Completed);
         let mut launch = Launch { attempt: id, task, vm: seat.vm, compute, verify, fate, corrupt: false };
 
-        let peak = self.cx.tasks.peak_memory(task);
-        if Bytes::ZERO < memory && memory < peak {
+        let peak = || self.cx.tasks.peak_memory(task);
+        if Bytes::ZERO < memory && memory < peak() {
             // Its use is taken to grow evenly, so it is killed on reaching its request.
-            launch.compute = compute * (memory.as_f64() / peak.as_f64());
+            launch.compute = compute * (memory.as_f64() / peak().as_f64());
             launch.fate = AttemptOutcome::OutOfMemory;
             return launch;
         }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use squall_kernel::{Bytes, Duration, Id, IdVec, define_id};
+use squall_kernel::{Bytes, Duration, Id, IdVec, MaybeId, define_id};
 use squall_platform::{Platform, VmTypeId};
 use squall_trace::{AttemptId, Role};
 use squall_workflow::{TaskId, TaskTable};
@@ -28,9 +28,9 @@ pub(crate) enum Stage {
 pub(crate) struct Task {
     pub(crate) stage: Stage,
     /// The head of its list of attempts.
-    pub(super) newest: Option<AttemptId>,
+    pub(super) newest: MaybeId<AttemptId>,
     /// Its first success, which is where and how it is made again.
-    pub(super) winner: Option<AttemptId>,
+    pub(super) winner: MaybeId<AttemptId>,
     /// The number of its next attempt.
     pub(super) attempts: u32,
     /// Its attempts that are not closed.
@@ -74,7 +74,7 @@ pub(super) struct Attempt {
     /// What keeps it `Waiting`: its task, and each attempt that it awaits.
     pub(super) blockers: u32,
     /// The attempt at the same task before it.
-    pub(super) older: Option<AttemptId>,
+    pub(super) older: MaybeId<AttemptId>,
     /// Where to resume the search for a missing input.
     pub(super) next_input: u32,
     pub(super) state: State,
@@ -99,7 +99,7 @@ pub(super) struct Slot {
     /// The core that it is planned on or holds; before an unpinned attempt starts, the one that it would like.
     pub(super) core: u32,
     /// The next in this core's queue.
-    pub(super) next: Option<SlotId>,
+    pub(super) next: MaybeId<SlotId>,
 }
 
 #[derive(Debug, Default)]
@@ -126,7 +126,7 @@ impl Work {
 
     /// A task's attempts, newest first.
     pub(super) fn attempts_at(&self, task: TaskId) -> impl Iterator<Item = AttemptId> {
-        std::iter::successors(self.tasks[task].newest, |&attempt| self.attempts[attempt].older)
+        std::iter::successors(self.tasks[task].newest.get(), |&attempt| self.attempts[attempt].older.get())
     }
 
     pub(super) fn has_task(&self, task: TaskId) -> bool {

@@ -1,16 +1,34 @@
 //! A queue of times that are never moved. An entry that no longer matters is ignored when it comes up.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
+use dary_heap::QuaternaryHeap;
 use squall_kernel::Time;
+
+/// When something is next due, if ever. It holds the time's bits, which sort as a non-negative float does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Due(u64);
+
+impl Due {
+    /// After any time, even an infinite one.
+    pub(super) const NEVER: Self = Self(u64::MAX);
+
+    #[inline]
+    pub(super) fn at(time: Time) -> Self {
+        Self(time.seconds().abs().to_bits())
+    }
+
+    #[inline]
+    pub(super) fn time(self) -> Time {
+        Time::from_seconds(f64::from_bits(self.0))
+    }
+}
 
 /// Equal times leave in the order in which they were set.
 #[derive(Debug)]
 pub(super) struct Alarms<T> {
-    /// The time's bits, which sort as a non-negative float does, above a count and a place in `items`.
-    /// As one integer, it compares without a branch.
-    heap: BinaryHeap<Reverse<u128>>,
+    /// A [`Due`] above a count and a place in `items`. As one integer, it compares without a branch.
+    heap: QuaternaryHeap<Reverse<u128>>,
     items: Vec<T>,
     free_places: Vec<u32>,
     /// It only breaks ties, so it may wrap.
@@ -19,12 +37,12 @@ pub(super) struct Alarms<T> {
 
 impl<T> Default for Alarms<T> {
     fn default() -> Self {
-        Self { heap: BinaryHeap::new(), items: Vec::new(), free_places: Vec::new(), count: 0 }
+        Self { heap: QuaternaryHeap::new(), items: Vec::new(), free_places: Vec::new(), count: 0 }
     }
 }
 
 impl<T: Copy> Alarms<T> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn set(&mut self, at: Time, item: T) {
         let place = self.free_places.pop().unwrap_or_else(|| {
             self.items.push(item);
@@ -32,13 +50,13 @@ impl<T: Copy> Alarms<T> {
         });
         self.items[place as usize] = item;
         self.count = self.count.wrapping_add(1);
-        let time = u128::from(at.seconds().to_bits());
+        let time = u128::from(Due::at(at).0);
         self.heap.push(Reverse(time << 64 | u128::from(self.count) << 32 | u128::from(place)));
     }
 
     #[inline]
-    pub(super) fn next_time(&self) -> Option<Time> {
-        self.heap.peek().map(|Reverse(key)| Time::from_seconds(f64::from_bits((key >> 64) as u64)))
+    pub(super) fn next_time(&self) -> Due {
+        self.heap.peek().map_or(Due::NEVER, |Reverse(key)| Due((key >> 64) as u64))
     }
 
     #[inline]
@@ -48,9 +66,10 @@ impl<T: Copy> Alarms<T> {
 
     #[inline]
     pub(super) fn pop_due(&mut self, now: Time) -> Option<T> {
-        if self.next_time()? <= now { self.pop() } else { None }
+        if self.next_time() <= Due::at(now) { self.pop() } else { None }
     }
 
+    #[inline(always)]
     pub(super) fn pop(&mut self) -> Option<T> {
         let place = self.heap.pop()?.0 as u32;
         self.free_places.push(place);

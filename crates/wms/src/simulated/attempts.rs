@@ -2,15 +2,16 @@
 
 use slotmap::new_key_type;
 use smallvec::SmallVec;
-use squall_kernel::{Bytes, Time};
-use squall_platform::{Intermediates, Route};
+use squall_kernel::{Bytes, Id, MaybeId, Time};
+use squall_platform::{Intermediates, Route, VmId};
 use squall_trace::{AttemptOutcome, Phases};
 use squall_workflow::FileId;
 
 use super::network::{FlowKey, Load};
-use super::storage::{CopyId, CopyState};
+use super::scene::Scene;
+use super::storage::{CopyId, CopyState, File};
 use super::{Owner, Simulated};
-use crate::backend::{Context, Ended, Launch, Signal};
+use crate::backend::{Ended, Launch, Signal};
 
 new_key_type! {
     pub(super) struct RunKey;
@@ -33,17 +34,15 @@ pub(super) struct Running {
     /// The reads or writes that its phase still waits for.
     pending: u32,
     /// Those that it began in this phase; some may have ended.
-    flows: SmallVec<[FlowKey; 4]>,
+    flows: SmallVec<[FlowKey; 3]>,
     /// The room that its outputs take on its disk.
     reserved: Bytes,
-    /// The outputs that found no room there, in order.
-    spilled: SmallVec<[FileId; 2]>,
     stranded: bool,
 }
 
 impl Simulated {
-    #[inline]
-    pub(super) fn launch(&mut self, cx: &mut Context<'_>, launch: Launch, read_start: Time) -> RunKey {
+    #[inline(always)]
+    pub(super) fn launch(&mut self, cx: &mut Scene<'_, '_>, launch: Launch, read_start: Time) -> RunKey {
         let key = self.running.insert(Running {
             launch,
             phase: Phase::Overhead,
@@ -51,7 +50,6 @@ impl Simulated {
             pending: 0,
             flows: SmallVec::new(),
             reserved: Bytes::ZERO,
-            spilled: SmallVec::new(),
             stranded: false,
         });
         if !self.waits_until(cx, key, read_start) {
@@ -62,13 +60,13 @@ impl Simulated {
 
     /// Sets the end of a phase, unless it takes no time.
     #[inline]
-    fn waits_until(&mut self, cx: &Context<'_>, key: RunKey, end: Time) -> bool {
+    fn waits_until(&mut self, cx: &Scene<'_, '_>, key: RunKey, end: Time) -> bool {
         (end > cx.now).then(|| self.alarms.set(end, key)).is_some()
     }
 
     /// Ends an attempt's phase, and begins the next.
     #[inline]
-    pub(super) fn end_phase(&mut self, cx: &mut Context<'_>, key: RunKey) {
+    pub(super) fn end_phase(&mut self, cx: &mut Scene<'_, '_>, key: RunKey) {
         let running = &self.running[key];
         match running.phase {
             Phase::Overhead => self.read_inputs(cx, key),
@@ -79,7 +77,8 @@ impl Simulated {
         }
     }
 
-    fn compute(&mut self, cx: &mut Context<'_>, key: RunKey) {
+    #[inline(always)]
+    fn compute(&mut self, cx: &mut Scene<'_, '_>, key: RunKey) {
         let running = &mut self.running[key];
         (running.phase, running.phases.read_end) = (Phase::Compute, cx.now);
         running.flows.clear();
@@ -89,8 +88,8 @@ impl Simulated {
         }
     }
 
-    #[inline]
-    fn verify(&mut self, cx: &mut Context<'_>, key: RunKey) {
+    #[inline(always)]
+    fn verify(&mut self, cx: &mut Scene<'_, '_>, key: RunKey) {
         let running = &mut self.running[key];
         (running.phase, running.phases.compute_end) = (Phase::Verify, cx.now);
         let end = cx.now + running.launch.verify;
@@ -100,7 +99,7 @@ impl Simulated {
     }
 
     #[inline]
-    pub(super) fn step_done(&mut self, cx: &mut Context<'_>, key: RunKey) {
+    pub(super) fn step_done(&mut self, cx: &mut Scene<'_, '_>, key: RunKey) {
         let running = &mut self.running[key];
         running.pending -= 1;
         if running.pending == 0 {
@@ -109,43 +108,45 @@ impl Simulated {
     }
 
     #[inline(always)]
-    fn begin_flow(&mut self, cx: &mut Context<'_>, key: RunKey, route: Route, file: FileId) -> Option<FlowKey> {
+    fn begin_flow(&mut self, cx: &mut Scene<'_, '_>, key: RunKey, route: Route, file: FileId) -> Option<FlowKey> {
         let running = &mut self.running[key];
-        let flow =
-            self.network.begin(cx, Load { route, file, attempt: Some(running.launch.attempt) }, Owner::Attempt(key))?;
+        let load =
+            Load { route, file, bytes: self.storage.files[file].size, attempt: MaybeId::some(running.launch.attempt) };
+        let flow = self.network.begin(cx, load, Owner::Attempt(key))?;
         running.pending += 1;
         running.flows.push(flow);
         Some(flow)
     }
 
-    fn read_inputs(&mut self, cx: &mut Context<'_>, key: RunKey) {
+    fn read_inputs(&mut self, cx: &mut Scene<'_, '_>, key: RunKey) {
         let running = &mut self.running[key];
         (running.phase, running.phases.read_start) = (Phase::Read, cx.now);
         // One more than it waits for, so that reads that take no time cannot end the phase early.
         running.pending = 1;
-        let task = running.launch.task;
-        for place in 0..cx.tasks.inputs(task).len() {
-            self.read(cx, key, cx.tasks.inputs(task)[place]);
+        let Launch { task, vm, .. } = running.launch;
+        for &file in cx.tasks.inputs(task) {
+            self.read(cx, key, vm, file);
         }
         self.step_done(cx, key);
     }
 
-    #[inline]
-    fn read(&mut self, cx: &mut Context<'_>, key: RunKey, file: FileId) {
-        let Launch { attempt, vm, .. } = self.running[key].launch;
+    #[inline(always)]
+    fn read(&mut self, cx: &mut Scene<'_, '_>, key: RunKey, vm: VmId, file: FileId) {
         let local = self.storage.find(file, vm);
         match local.map(|copy| (copy, self.storage.copies[copy].state)) {
             Some((copy, CopyState::Live)) => return self.read_copy(cx, key, copy),
             Some((_, CopyState::Arriving(transfer))) => {
                 self.running[key].pending += 1;
-                return self.transfers[transfer].readers.push(key);
+                return self.transfers[transfer.index()].readers.push(key);
             }
             _ => {}
         }
         let state = self.storage.files[file];
         let keep = state.source.is_some() || (cx.platform.cache_inputs && cx.tasks.producer(file).is_none());
-        if keep && self.storage.take_room(cx, vm, cx.tasks.size(file)) {
-            self.running[key].pending += 1;
+        if keep && self.storage.take_room(cx, vm, state.size) {
+            let running = &mut self.running[key];
+            running.pending += 1;
+            let attempt = running.launch.attempt;
             let copy = local.unwrap_or_else(|| self.storage.add(file, vm));
             self.fetch(cx, copy, Some((key, attempt)));
         } else if let Some(source) = state.source.map(|source| self.storage.copies[source]) {
@@ -162,16 +163,16 @@ impl Simulated {
         }
     }
 
-    #[inline]
-    fn read_copy(&mut self, cx: &mut Context<'_>, key: RunKey, copy: CopyId) {
+    #[inline(always)]
+    fn read_copy(&mut self, cx: &mut Scene<'_, '_>, key: RunKey, copy: CopyId) {
         let copy = self.storage.copies[copy];
         self.running[key].launch.corrupt |= copy.corrupt;
         self.begin_flow(cx, key, Route::NvmeRead(copy.vm), copy.file);
     }
 
     /// A copy that an attempt waited for is there. `to_read` is that copy, unless the attempt has its data already.
-    #[inline]
-    pub(super) fn input_arrived(&mut self, cx: &mut Context<'_>, key: RunKey, to_read: Option<CopyId>) {
+    #[inline(always)]
+    pub(super) fn input_arrived(&mut self, cx: &mut Scene<'_, '_>, key: RunKey, to_read: Option<CopyId>) {
         if self.running.contains_key(key) {
             to_read.inspect(|&copy| self.read_copy(cx, key, copy));
             self.step_done(cx, key);
@@ -179,46 +180,45 @@ impl Simulated {
     }
 
     /// One of an attempt's reads will never end.
-    pub(super) fn strand(&mut self, cx: &mut Context<'_>, key: RunKey) {
+    pub(super) fn strand(&mut self, cx: &mut Scene<'_, '_>, key: RunKey) {
         if let Some(running) = self.running.get_mut(key).filter(|running| !running.stranded) {
             running.stranded = true;
             cx.signal(Signal::Over(running.launch.attempt, AttemptOutcome::Stranded));
         }
     }
 
-    fn write_outputs(&mut self, cx: &mut Context<'_>, key: RunKey) {
+    fn write_outputs(&mut self, cx: &mut Scene<'_, '_>, key: RunKey) {
         let running = &mut self.running[key];
         let Launch { attempt, task, vm, fate, .. } = running.launch;
         if fate != AttemptOutcome::Completed {
             return cx.signal(Signal::Over(attempt, fate));
         }
         (running.phase, running.phases.verify_end, running.pending) = (Phase::Write, cx.now, 1);
-        for place in 0..cx.tasks.outputs(task).len() {
-            let file = cx.tasks.outputs(task)[place];
-            let size = cx.tasks.size(file);
-            if !belongs_on_store(cx, file) {
+        for &file in cx.tasks.outputs(task) {
+            let size = self.storage.files[file].size;
+            if !belongs_on_store(cx, &self.storage.files[file]) {
                 if self.storage.take_room(cx, vm, size) {
                     self.running[key].reserved += size;
                     self.begin_flow(cx, key, Route::NvmeWrite(vm), file);
                     continue;
                 }
-                self.running[key].spilled.push(file);
+                self.spilled.entry(key).or_default().push(file);
             }
             self.begin_flow(cx, key, Route::StoreWrite(vm), file);
         }
         self.step_done(cx, key);
     }
 
-    #[inline]
-    pub(super) fn finish(&mut self, cx: &mut Context<'_>, key: RunKey, keep: bool) -> Ended {
+    #[inline(always)]
+    pub(super) fn finish(&mut self, cx: &mut Scene<'_, '_>, key: RunKey, keep: bool) -> Ended {
         let running = self.running.remove(key).expect("an attempt ends once");
         let Launch { task, vm, corrupt, .. } = running.launch;
         let mut phases = running.phases;
+        let spilled = if self.spilled.is_empty() { None } else { self.spilled.remove(&key) };
         if keep {
-            let mut spilled = running.spilled.iter().peekable();
-            for place in 0..cx.tasks.outputs(task).len() {
-                let file = cx.tasks.outputs(task)[place];
-                if !belongs_on_store(cx, file) && spilled.next_if_eq(&&file).is_none() {
+            let mut spilled = spilled.iter().flatten().peekable();
+            for &file in cx.tasks.outputs(task) {
+                if !belongs_on_store(cx, &self.storage.files[file]) && spilled.next_if_eq(&&file).is_none() {
                     self.keep_output(cx, file, vm, corrupt);
                 } else if self.storage.put_on_store(cx, file, corrupt) {
                     self.send_where_wanted(cx, file);
@@ -237,6 +237,6 @@ impl Simulated {
 }
 
 #[inline]
-fn belongs_on_store(cx: &Context<'_>, file: FileId) -> bool {
-    cx.tasks.is_exit(file) || cx.platform.intermediates == Intermediates::Store
+fn belongs_on_store(cx: &Scene<'_, '_>, file: &File) -> bool {
+    file.is_exit || cx.platform.intermediates == Intermediates::Store
 }

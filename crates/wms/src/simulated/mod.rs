@@ -3,24 +3,31 @@
 mod alarms;
 mod attempts;
 mod network;
+mod scene;
 mod storage;
 mod transfers;
 
 use std::collections::VecDeque;
 
+use rustc_hash::FxHashMap;
+use slab::Slab;
 use slotmap::SlotMap;
 use squall_kernel::{Duration, Id, IdVec, Time};
 use squall_platform::{VmId, VmTypeId};
-use squall_trace::AttemptId;
+use squall_trace::{AttemptId, Setup};
 use squall_workflow::{FileId, TaskId};
 
-use self::alarms::Alarms;
+use self::alarms::{Alarms, Due};
 use self::attempts::{RunKey, Running};
-use self::network::{FlowKey, Network, earlier};
+use self::network::{FlowKey, Network};
+use self::scene::Scene;
 use self::storage::{CopyState, Storage};
 use self::transfers::{Transfer, TransferKey};
 use crate::backend::{Backend, Context, Ended, Launch, Missing, Signal};
 use crate::error::BoxedError;
+
+/// A run with more attempts at once is long enough to grow its own tables.
+const MOST_RESERVED: usize = 4096;
 
 /// Whom a flow works for.
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +43,9 @@ pub(crate) struct Simulated {
     storage: Storage,
     running: SlotMap<RunKey, Running>,
     key_of: IdVec<AttemptId, RunKey>,
-    transfers: SlotMap<TransferKey, Transfer>,
+    /// The outputs of running attempts that found no room on their disk, in order.
+    spilled: FxHashMap<RunKey, Vec<FileId>>,
+    transfers: Slab<Transfer>,
     /// The ends of phases that take a known time.
     alarms: Alarms<RunKey>,
     /// Reads straight from another VM, with that VM. Some may have ended.
@@ -48,9 +57,21 @@ pub(crate) struct Simulated {
 }
 
 impl Simulated {
+    /// Has room for what a fixed fleet does at once, since growing its tables is much of a short run.
+    pub(crate) fn new(setup: &Setup, task_count: usize) -> Self {
+        let cores = setup.fleet.iter().map(|machine| setup.platform.vm_type(machine.vm_type).cores as usize);
+        let at_once = cores.sum::<usize>().min(task_count).min(MOST_RESERVED);
+        Self {
+            network: Network::with_capacity(setup.fleet.len().min(at_once), at_once),
+            running: SlotMap::with_capacity_and_key(at_once),
+            transfers: Slab::with_capacity(at_once),
+            ..Self::default()
+        }
+    }
+
     /// When an attempt that takes its cores now can begin to read. Light tasks are not dispatched anywhere.
     #[inline]
-    fn dispatch(&mut self, cx: &Context<'_>, vm: VmId) -> Time {
+    fn dispatch(&mut self, cx: &Scene<'_, '_>, vm: VmId) -> Time {
         if self.engine_node == Some(vm) {
             return cx.now;
         }
@@ -61,8 +82,34 @@ impl Simulated {
         turn + cx.platform.overhead
     }
 
+    /// Says whether there is a signal by `until`. A step to the end of time counts as one.
     #[inline]
-    fn end_due_flows(&mut self, cx: &mut Context<'_>) {
+    fn run_until(&mut self, cx: &mut Scene<'_, '_>, until: Time) -> bool {
+        while cx.out.signals.is_empty() {
+            let (next_flow, next_phase) = (self.network.next_time(), self.alarms.next_time());
+            let next = next_flow.min(next_phase);
+            // An alarm of an attempt that has ended must not move the clock.
+            if next_phase < next_flow && self.alarms.peek().is_some_and(|&key| !self.running.contains_key(key)) {
+                self.alarms.pop();
+                continue;
+            }
+            if next > Due::at(until) {
+                return false;
+            }
+            cx.now = next.time();
+            if cx.now == Time::INFINITY {
+                break;
+            }
+            if next_flow == next {
+                self.end_due_flows(cx);
+            }
+            self.end_due_phases(cx);
+        }
+        true
+    }
+
+    #[inline]
+    fn end_due_flows(&mut self, cx: &mut Scene<'_, '_>) {
         self.network.find_finished(cx);
         while let Some(owner) = self.network.take_finished(cx) {
             match owner {
@@ -73,7 +120,7 @@ impl Simulated {
     }
 
     #[inline]
-    fn end_due_phases(&mut self, cx: &mut Context<'_>) {
+    fn end_due_phases(&mut self, cx: &mut Scene<'_, '_>) {
         while let Some(key) = self.alarms.pop_due(cx.now) {
             if self.running.contains_key(key) {
                 self.end_phase(cx, key);
@@ -96,46 +143,35 @@ impl Backend for Simulated {
     }
 
     fn start(&mut self, cx: &mut Context<'_>, launch: Launch) -> Result<(), BoxedError> {
+        let cx = &mut Scene::of(cx);
         let read_start = self.dispatch(cx, launch.vm);
         let key = self.launch(cx, launch, read_start);
-        self.key_of.grow_to(cx.tasks.task_count().max(launch.attempt.index() + 1), RunKey::default());
+        if launch.attempt.index() >= self.key_of.len() {
+            self.key_of.grow_to(cx.tasks.task_count().max(launch.attempt.index() + 1), RunKey::default());
+        }
         self.key_of[launch.attempt] = key;
         Ok(())
     }
 
     fn end(&mut self, cx: &mut Context<'_>, attempt: AttemptId, keep: bool) -> Ended {
-        self.finish(cx, self.key_of[attempt], keep)
+        self.finish(&mut Scene::of(cx), self.key_of[attempt], keep)
     }
 
     fn advance(&mut self, cx: &mut Context<'_>, until: Option<Time>) -> Result<bool, BoxedError> {
-        while cx.signals.is_empty() {
-            let next_flow = self.network.next_time();
-            let next = earlier(next_flow, self.alarms.next_time());
-            // An alarm of an attempt that has ended must not move the clock.
-            if next != next_flow && self.alarms.peek().is_some_and(|&key| !self.running.contains_key(key)) {
-                self.alarms.pop();
-                continue;
-            }
-            let Some(next) = next.filter(|&next| until.is_none_or(|until| next <= until)) else { return Ok(false) };
-            cx.now = next;
-            if next == Time::INFINITY {
-                break;
-            }
-            if next_flow == Some(next) {
-                self.end_due_flows(cx);
-            }
-            self.end_due_phases(cx);
-        }
-        Ok(true)
+        let mut scene = Scene::of(cx);
+        let signalled = self.run_until(&mut scene, until.unwrap_or(Time::INFINITY));
+        cx.now = scene.now;
+        Ok(signalled)
     }
 
     fn shut_down(&mut self, cx: &mut Context<'_>) {
-        for key in self.transfers.keys().collect::<Vec<_>>() {
-            self.abort_transfer(cx, key);
+        for key in self.transfers.iter().map(|(key, _)| TransferKey::from_index(key)).collect::<Vec<_>>() {
+            self.abort_transfer(&mut Scene::of(cx), key);
         }
     }
 
     fn remove_vms(&mut self, cx: &mut Context<'_>, vms: &[VmId]) -> Vec<FileId> {
+        let cx = &mut Scene::of(cx);
         let still_wanted = self.cut_transfers(cx, vms);
         self.remote_reads.retain(|&(_, flow, _)| self.network.is_moving(flow));
         for (_, flow, reader) in self.remote_reads.extract_if(.., |read| vms.contains(&read.0)).collect::<Vec<_>>() {
@@ -175,7 +211,7 @@ impl Backend for Simulated {
         self.any_push = true;
         let copy = self.storage.find_or_add(file, vm);
         if self.storage.copies[copy].state == CopyState::Absent {
-            self.push(cx, copy);
+            self.push(&mut Scene::of(cx), copy);
         }
     }
 

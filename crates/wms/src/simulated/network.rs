@@ -1,19 +1,22 @@
 //! Flows over the platform's routes.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use slotmap::{Key, KeyData, SlotMap, new_key_type};
 use smallvec::SmallVec;
-use squall_kernel::{Bytes, Duration, IdVec, Rate, Time};
+use squall_kernel::{Bytes, Duration, IdVec, MaybeId, Rate, Time};
 use squall_platform::{FlowSet, Link, LinkId, PathId, Platform, Route, Sharing, VmId, VmTypeId};
 use squall_trace::{AttemptId, Flow, Record};
 use squall_workflow::FileId;
 
-use super::alarms::Alarms;
-use crate::backend::Context;
+use super::alarms::{Alarms, Due};
+use super::scene::Scene;
 
 new_key_type! {
     pub(super) struct FlowKey;
 }
+
+const LINKS_OF_A_VM: usize = 6;
+const PATHS_OF_A_VM: usize = 5;
 
 /// How a route sets the rate of its flows.
 #[derive(Clone, Copy, Debug)]
@@ -26,9 +29,9 @@ enum Path {
 #[derive(Clone, Copy, Debug)]
 struct Ports {
     vm_type: VmTypeId,
-    links: [Option<LinkId>; 6],
+    links: [Option<LinkId>; LINKS_OF_A_VM],
     /// Those of the routes that involve no other VM.
-    paths: [Option<Path>; 5],
+    paths: [Option<Path>; PATHS_OF_A_VM],
 }
 
 /// What a flow carries, and for whom.
@@ -36,7 +39,8 @@ struct Ports {
 pub(super) struct Load {
     pub(super) route: Route,
     pub(super) file: FileId,
-    pub(super) attempt: Option<AttemptId>,
+    pub(super) bytes: Bytes,
+    pub(super) attempt: MaybeId<AttemptId>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -65,7 +69,7 @@ pub(super) struct Network<Owner> {
     ports: IdVec<VmId, Ports>,
     /// The switch and the store's two.
     common_links: [Option<LinkId>; 3],
-    paths_between: FxHashMap<Route, Path>,
+    paths_between: FxHashMap<Route, PathId>,
     /// The flows that end now and are yet to be taken, last first.
     finished: Vec<u64>,
 }
@@ -85,8 +89,18 @@ impl<Owner> Default for Network<Owner> {
 }
 
 impl<Owner: Copy> Network<Owner> {
+    pub(super) fn with_capacity(vms: usize, flows: usize) -> Self {
+        let pairs = (vms * vms).min(2 * flows);
+        Self {
+            shared: FlowSet::with_capacity(LINKS_OF_A_VM * vms, PATHS_OF_A_VM * vms + pairs),
+            flows: SlotMap::with_capacity_and_key(flows),
+            paths_between: FxHashMap::with_capacity_and_hasher(pairs, FxBuildHasher),
+            ..Self::default()
+        }
+    }
+
     pub(super) fn add_vm(&mut self, vm: VmId, vm_type: VmTypeId) {
-        let ports = Ports { vm_type, links: [None; 6], paths: [None; 5] };
+        let ports = Ports { vm_type, links: [None; _], paths: [None; _] };
         self.ports.grow_to(vm.0 as usize + 1, ports);
         self.ports[vm] = ports;
     }
@@ -109,11 +123,11 @@ impl<Owner: Copy> Network<Owner> {
 
     fn path_between(&mut self, platform: &Platform, route: Route) -> Path {
         if let Some(&path) = self.paths_between.get(&route) {
-            return path;
+            return Path::Shared(path);
         }
         let path = self.new_path(platform, route);
-        if let Path::Shared(_) = path {
-            self.paths_between.insert(route, path);
+        if let Path::Shared(shared) = path {
+            self.paths_between.insert(route, shared);
         }
         path
     }
@@ -123,15 +137,19 @@ impl<Owner: Copy> Network<Owner> {
             return Path::Private(route.least_capacity(platform, |vm| platform.vm_type(self.ports[vm].vm_type)));
         }
         let mut links = SmallVec::<[LinkId; 5]>::new();
-        for &link in &route.links() {
-            if let Some(limited) = self.link(platform, link) {
-                links.push(limited);
-            }
-        }
+        route.each_link(
+            #[inline(always)]
+            |link| {
+                if let Some(limited) = self.link(platform, link) {
+                    links.push(limited);
+                }
+            },
+        );
         if links.is_empty() { Path::Private(Rate::INFINITY) } else { Path::Shared(self.shared.add_path(&links)) }
     }
 
     /// A link's place in the flow set, if it is limited.
+    #[inline(always)]
     fn link(&mut self, platform: &Platform, link: Link) -> Option<LinkId> {
         if let Some(known) = *self.known_link(link) {
             return Some(known);
@@ -160,8 +178,8 @@ impl<Owner: Copy> Network<Owner> {
     ///
     /// This is always inlined because most callers name the kind of route, which leaves little to decide.
     #[inline(always)]
-    pub(super) fn begin(&mut self, cx: &mut Context<'_>, load: Load, owner: Owner) -> Option<FlowKey> {
-        let size = cx.tasks.size(load.file);
+    pub(super) fn begin(&mut self, cx: &mut Scene<'_, '_>, load: Load, owner: Owner) -> Option<FlowKey> {
+        let size = load.bytes;
         if size == Bytes::ZERO {
             report(cx, load, cx.now, false);
             return None;
@@ -187,7 +205,7 @@ impl<Owner: Copy> Network<Owner> {
     }
 
     /// Cuts a flow off, and says whether it was still under way.
-    pub(super) fn abort(&mut self, cx: &mut Context<'_>, key: FlowKey) -> bool {
+    pub(super) fn abort(&mut self, cx: &mut Scene<'_, '_>, key: FlowKey) -> bool {
         let Some(flow) = self.flows.remove(key) else { return false };
         if let Stage::Sharing(path) = flow.stage {
             self.shared.abort(cx.now, path, key.data().as_ffi());
@@ -201,13 +219,13 @@ impl<Owner: Copy> Network<Owner> {
     }
 
     #[inline]
-    pub(super) fn next_time(&mut self) -> Option<Time> {
-        earlier(self.shared.next_finish(), self.alarms.next_time())
+    pub(super) fn next_time(&mut self) -> Due {
+        self.shared.next_finish().map_or(Due::NEVER, Due::at).min(self.alarms.next_time())
     }
 
     /// Finds the flows that end now. All must then be [taken](Self::take_finished).
     #[inline]
-    pub(super) fn find_finished(&mut self, cx: &Context<'_>) {
+    pub(super) fn find_finished(&mut self, cx: &Scene<'_, '_>) {
         if self.shared.next_finish() == Some(cx.now) {
             self.shared.take_finished(cx.now, &mut self.finished);
         }
@@ -215,7 +233,7 @@ impl<Owner: Copy> Network<Owner> {
             let Some(flow) = self.flows.get_mut(key) else { continue };
             if let Stage::Latent(path) = flow.stage {
                 flow.stage = Stage::Sharing(path);
-                self.shared.start(cx.now, path, cx.tasks.size(flow.load.file), key.data().as_ffi());
+                self.shared.start(cx.now, path, flow.load.bytes, key.data().as_ffi());
             } else {
                 self.finished.push(key.data().as_ffi());
             }
@@ -225,7 +243,7 @@ impl<Owner: Copy> Network<Owner> {
 
     /// Ends the next of the flows that end now, and returns its owner.
     #[inline]
-    pub(super) fn take_finished(&mut self, cx: &mut Context<'_>) -> Option<Owner> {
+    pub(super) fn take_finished(&mut self, cx: &mut Scene<'_, '_>) -> Option<Owner> {
         let flow = self.flows.remove(KeyData::from_ffi(self.finished.pop()?).into()).expect("a flow ends once");
         report(cx, flow.load, flow.start, false);
         Some(flow.owner)
@@ -233,18 +251,9 @@ impl<Owner: Copy> Network<Owner> {
 }
 
 #[inline]
-pub(super) fn earlier(a: Option<Time>, b: Option<Time>) -> Option<Time> {
-    match (a, b) {
-        (Some(a), Some(b)) => Some(a.min(b)),
-        _ => a.or(b),
-    }
-}
-
-#[inline]
-fn report(cx: &mut Context<'_>, Load { route, file, attempt }: Load, start: Time, aborted: bool) {
-    let bytes = cx.tasks.size(file);
+fn report(cx: &mut Scene<'_, '_>, Load { route, file, bytes, attempt }: Load, start: Time, aborted: bool) {
     if !aborted {
-        cx.traffic.add(route, bytes);
+        cx.out.traffic.add(route, bytes);
     }
-    cx.record(|at, _| Record::Flow(Flow { at, start, route, file, bytes, attempt, aborted }));
+    cx.record(|at| Record::Flow(Flow { at, start, route, file, bytes, attempt: attempt.get(), aborted }));
 }

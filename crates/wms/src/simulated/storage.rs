@@ -9,8 +9,9 @@ use squall_platform::VmId;
 use squall_trace::Record;
 use squall_workflow::{FileId, TaskId, TaskTable};
 
+use super::scene::Scene;
 use super::transfers::TransferKey;
-use crate::backend::{Context, Signal};
+use crate::backend::Signal;
 
 /// A file on one VM's disk. It counts from 1, so that the many `Option<CopyId>` take no more room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +30,13 @@ impl Id for CopyId {
 }
 
 /// The copies of a file that has this many are found by the index, and not by walking their list.
-const MANY_COPIES: u8 = 4;
+const MANY_COPIES: u8 = 8;
+
+/// Many VMs share a bit, yet it settles most searches for a copy that is not there.
+#[inline]
+fn vm_bit(vm: VmId) -> u32 {
+    1 << (vm.0 % u32::BITS)
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum CopyState {
@@ -55,6 +62,11 @@ pub(super) struct FileCopy {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct File {
+    /// As in the task table, as is `is_exit`, so that a run reads one row for each file.
+    pub(super) size: Bytes,
+    pub(super) is_exit: bool,
+    /// The [bit](vm_bit) of each VM that has an entry for a copy.
+    vm_bits: u32,
     /// The tasks, and the workload's holds, that may yet read it.
     readers: u32,
     /// The head of its list of copies.
@@ -94,6 +106,13 @@ pub(super) struct Disk {
     pub(super) transfers: u32,
 }
 
+impl Disk {
+    #[inline]
+    fn has_room_for(&self, size: Bytes) -> bool {
+        self.capacity.is_none_or(|capacity| self.used + size <= capacity)
+    }
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Storage {
     pub(super) files: IdVec<FileId, File>,
@@ -112,7 +131,8 @@ impl Storage {
             self.copies = IdVec::with_capacity(2 * table.file_count());
         }
         for file in (self.files.len()..table.file_count()).map(FileId::from_index) {
-            self.files.push(File { on_store: table.producer(file).is_none(), ..File::default() });
+            let (size, is_exit) = (table.size(file), table.is_exit(file));
+            self.files.push(File { size, is_exit, on_store: table.producer(file).is_none(), ..File::default() });
         }
         (first_task..table.task_count()).for_each(|task| self.hold(table.inputs(TaskId::from_index(task))));
     }
@@ -134,7 +154,7 @@ impl Storage {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn unhold(&mut self, files: &[FileId], signals: &mut VecDeque<Signal>) {
         for &id in files {
             let file = &mut self.files[id];
@@ -178,9 +198,12 @@ impl Storage {
         holds
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(&self, file: FileId, vm: VmId) -> Option<CopyId> {
-        if self.files[file].copy_count < MANY_COPIES {
+        let entry = &self.files[file];
+        if entry.vm_bits & vm_bit(vm) == 0 {
+            None
+        } else if entry.copy_count < MANY_COPIES {
             self.copies_of(file).find(|&copy| self.copies[copy].vm == vm)
         } else {
             self.index.get(&(file, vm)).copied()
@@ -193,24 +216,31 @@ impl Storage {
     }
 
     /// Adds the entry for a copy that has none.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, file: FileId, vm: VmId) -> CopyId {
         let id = self.copies.next_id();
-        let first = *self.files[file].first_copy.get_or_insert(id);
+        let entry = &mut self.files[file];
+        entry.vm_bits |= vm_bit(vm);
+        let first = *entry.first_copy.get_or_insert(id);
         let next_of_file = if first == id { None } else { self.copies[first].next_of_file.replace(id) };
         let (state, next_on_disk) = (CopyState::Absent, self.disks[vm].newest_copy.replace(id));
         self.copies.push(FileCopy { file, vm, state, corrupt: false, awaited: false, next_of_file, next_on_disk });
-        let count = &mut self.files[file].copy_count;
-        if *count == MANY_COPIES {
-            self.index.insert((file, vm), id);
+        if entry.copy_count + 1 < MANY_COPIES {
+            entry.copy_count += 1;
         } else {
-            *count += 1;
-            if *count == MANY_COPIES {
-                let copies = std::iter::successors(Some(first), |&copy| self.copies[copy].next_of_file);
-                self.index.extend(copies.map(|copy| ((file, self.copies[copy].vm), copy)));
-            }
+            self.add_to_index(id);
         }
         id
+    }
+
+    fn add_to_index(&mut self, new: CopyId) {
+        let FileCopy { file, vm, .. } = self.copies[new];
+        if std::mem::replace(&mut self.files[file].copy_count, MANY_COPIES) == MANY_COPIES {
+            self.index.insert((file, vm), new);
+        } else {
+            let copies = std::iter::successors(self.files[file].first_copy, |&copy| self.copies[copy].next_of_file);
+            self.index.extend(copies.map(|copy| ((file, self.copies[copy].vm), copy)));
+        }
     }
 
     #[inline]
@@ -219,29 +249,37 @@ impl Storage {
     }
 
     /// Takes room on a disk, dropping files that no task needs if it must. Says whether there was room.
-    #[inline]
-    pub(super) fn take_room(&mut self, cx: &mut Context<'_>, vm: VmId, size: Bytes) -> bool {
-        while self.disks[vm].capacity.is_some_and(|capacity| self.disks[vm].used + size > capacity) {
+    #[inline(always)]
+    pub(super) fn take_room(&mut self, cx: &mut Scene<'_, '_>, vm: VmId, size: Bytes) -> bool {
+        let has_room = self.disks[vm].has_room_for(size) || self.make_room(cx, vm, size);
+        if has_room {
+            self.disks[vm].used += size;
+        }
+        has_room
+    }
+
+    #[cold]
+    fn make_room(&mut self, cx: &mut Scene<'_, '_>, vm: VmId, size: Bytes) -> bool {
+        while !self.disks[vm].has_room_for(size) {
             let Some(spare) = self.disks[vm].spare.pop_front() else { return false };
             let FileCopy { file, state, .. } = self.copies[spare];
             if state == CopyState::Live && self.files[file].readers == 0 {
-                self.disks[vm].used -= cx.tasks.size(file);
+                self.disks[vm].used -= self.files[file].size;
                 self.copies[spare].state = CopyState::Absent;
                 self.replace_source(spare);
-                cx.record(|at, _| Record::Evicted { at, file, vm });
+                cx.record(|at| Record::Evicted { at, file, vm });
             }
         }
-        self.disks[vm].used += size;
         true
     }
 
     /// Makes a copy readable, in room that is taken already. Says whether that brought its file into being.
-    #[inline]
-    pub(super) fn make_live(&mut self, cx: &mut Context<'_>, id: CopyId, corrupt: bool) -> bool {
+    #[inline(always)]
+    pub(super) fn make_live(&mut self, cx: &mut Scene<'_, '_>, id: CopyId, corrupt: bool) -> bool {
         self.copies[id].corrupt = corrupt;
         self.settle(cx, id, CopyState::Live);
         let FileCopy { file, vm, .. } = self.copies[id];
-        cx.record(|at, _| Record::Stored { at, file, vm: Some(vm) });
+        cx.record(|at| Record::Stored { at, file, vm: Some(vm) });
         if self.files[file].readers == 0 {
             self.mark_spare(id);
         }
@@ -254,19 +292,19 @@ impl Storage {
     }
 
     /// Puts a file on the store. Says whether that brought it into being.
-    pub(super) fn put_on_store(&mut self, cx: &mut Context<'_>, id: FileId, corrupt: bool) -> bool {
+    pub(super) fn put_on_store(&mut self, cx: &mut Scene<'_, '_>, id: FileId, corrupt: bool) -> bool {
         let file = &mut self.files[id];
         let is_first = !file.exists();
         if !file.on_store {
             (file.on_store, file.corrupt_on_store) = (true, corrupt);
-            cx.record(|at, _| Record::Stored { at, file: id, vm: None });
+            cx.record(|at| Record::Stored { at, file: id, vm: None });
             self.announce(cx, id);
         }
         is_first
     }
 
     #[inline]
-    fn announce(&mut self, cx: &mut Context<'_>, file: FileId) {
+    fn announce(&mut self, cx: &mut Scene<'_, '_>, file: FileId) {
         if std::mem::take(&mut self.files[file].awaited) {
             cx.signal(Signal::Arrived(file, None));
         }
@@ -274,7 +312,7 @@ impl Storage {
 
     /// Ends the wait for a copy, one way or the other.
     #[inline]
-    pub(super) fn settle(&mut self, cx: &mut Context<'_>, id: CopyId, state: CopyState) {
+    pub(super) fn settle(&mut self, cx: &mut Scene<'_, '_>, id: CopyId, state: CopyState) {
         let copy = &mut self.copies[id];
         copy.state = state;
         if std::mem::take(&mut copy.awaited) {
@@ -282,7 +320,7 @@ impl Storage {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_source(&mut self, id: FileId, source: Option<CopyId>) {
         let file = &mut self.files[id];
         let old = std::mem::replace(&mut file.source, source);
@@ -321,7 +359,7 @@ impl Storage {
     }
 
     /// Empties the disks of VMs that are gone, and returns the files that went with them.
-    pub(super) fn wipe(&mut self, cx: &mut Context<'_>, vms: &[VmId]) -> Vec<FileId> {
+    pub(super) fn wipe(&mut self, cx: &mut Scene<'_, '_>, vms: &[VmId]) -> Vec<FileId> {
         let on_disk = |disk: &Disk| std::iter::successors(disk.newest_copy, |&copy| self.copies[copy].next_on_disk);
         let mut gone: Vec<_> = vms.iter().filter_map(|&vm| self.disks.get(vm)).flat_map(on_disk).collect();
         for &copy in &gone {

@@ -1,20 +1,18 @@
 //! Bringing a file onto a VM's disk: one copy for each VM, which all its readers share.
 
-use slotmap::new_key_type;
 use smallvec::{SmallVec, smallvec};
+use squall_kernel::{Id, MaybeId, define_id};
 use squall_platform::{CopyMode, Route, VmId};
 use squall_trace::AttemptId;
 use squall_workflow::FileId;
 
 use super::attempts::RunKey;
 use super::network::{FlowKey, Load};
+use super::scene::Scene;
 use super::storage::{CopyId, CopyState, FileCopy};
 use super::{Owner, Simulated};
-use crate::backend::Context;
 
-new_key_type! {
-    pub(super) struct TransferKey;
-}
+define_id!(pub(super) TransferKey);
 
 #[derive(Debug)]
 pub(super) struct Transfer {
@@ -25,7 +23,7 @@ pub(super) struct Transfer {
     legs: u8,
     flow: FlowKey,
     corrupt: bool,
-    began_by: Option<AttemptId>,
+    began_by: MaybeId<AttemptId>,
     /// In order of arrival. Some may have ended since.
     pub(super) readers: SmallVec<[RunKey; 2]>,
 }
@@ -50,26 +48,27 @@ impl Transfer {
 
 impl Simulated {
     /// Starts to fill a copy whose room is taken, from its file's source or else from the store.
-    pub(super) fn fetch(&mut self, cx: &mut Context<'_>, copy: CopyId, reader: Option<(RunKey, AttemptId)>) {
+    #[inline(always)]
+    pub(super) fn fetch(&mut self, cx: &mut Scene<'_, '_>, copy: CopyId, reader: Option<(RunKey, AttemptId)>) {
         let FileCopy { file, vm, .. } = self.storage.copies[copy];
         let source = self.storage.files[file].source.map(|source| &self.storage.copies[source]);
         let (from, corrupt) = (source.map(|source| source.vm), source.is_some_and(|source| source.corrupt));
         let readers = reader.map_or_else(SmallVec::new, |(key, _)| smallvec![key]);
-        let began_by = reader.map(|(_, attempt)| attempt);
+        let began_by = reader.map_or(MaybeId::NONE, |(_, attempt)| MaybeId::some(attempt));
         let transfer = Transfer { copy, from, legs: 0, flow: FlowKey::default(), corrupt, began_by, readers };
-        let key = self.transfers.insert(transfer);
+        let key = TransferKey::from_index(self.transfers.insert(transfer));
         self.storage.copies[copy].state = CopyState::Arriving(key);
         from.into_iter().chain([vm]).for_each(|vm| self.storage.disks[vm].transfers += 1);
         self.continue_transfer(cx, key);
     }
 
     /// Begins a transfer's next leg, or ends it.
-    pub(super) fn continue_transfer(&mut self, cx: &mut Context<'_>, key: TransferKey) {
-        let transfer = &mut self.transfers[key];
+    pub(super) fn continue_transfer(&mut self, cx: &mut Scene<'_, '_>, key: TransferKey) {
+        let transfer = &mut self.transfers[key.index()];
         let FileCopy { file, vm, .. } = self.storage.copies[transfer.copy];
         while let Some(route) = transfer.next_leg(vm, cx.platform.copy) {
             transfer.legs += 1;
-            let load = Load { route, file, attempt: transfer.began_by };
+            let load = Load { route, file, bytes: self.storage.files[file].size, attempt: transfer.began_by };
             if let Some(flow) = self.network.begin(cx, load, Owner::Transfer(key)) {
                 transfer.flow = flow;
                 return;
@@ -83,38 +82,39 @@ impl Simulated {
         }
     }
 
+    #[inline(always)]
     fn remove_transfer(&mut self, key: TransferKey) -> Transfer {
-        let transfer = self.transfers.remove(key).expect("a transfer ends once");
+        let transfer = self.transfers.remove(key.index());
         let to = self.storage.copies[transfer.copy].vm;
         transfer.from.into_iter().chain([to]).for_each(|vm| self.storage.disks[vm].transfers -= 1);
         transfer
     }
 
     /// Cuts a transfer off, and gives its room back.
-    pub(super) fn abort_transfer(&mut self, cx: &mut Context<'_>, key: TransferKey) -> Transfer {
+    pub(super) fn abort_transfer(&mut self, cx: &mut Scene<'_, '_>, key: TransferKey) -> Transfer {
         let transfer = self.remove_transfer(key);
         self.network.abort(cx, transfer.flow);
         let FileCopy { file, vm, .. } = self.storage.copies[transfer.copy];
-        self.storage.disks[vm].used -= cx.tasks.size(file);
+        self.storage.disks[vm].used -= self.storage.files[file].size;
         self.storage.copies[transfer.copy].state = CopyState::Absent;
         transfer
     }
 
     /// Makes a copy readable and, if it is the first, sends it wherever it is wanted.
-    #[inline]
-    fn deliver(&mut self, cx: &mut Context<'_>, copy: CopyId, corrupt: bool) {
+    #[inline(always)]
+    fn deliver(&mut self, cx: &mut Scene<'_, '_>, copy: CopyId, corrupt: bool) {
         if self.storage.make_live(cx, copy, corrupt) {
             self.send_where_wanted(cx, self.storage.copies[copy].file);
         }
     }
 
     /// Puts an output on the disk that it was written to, in room that is taken already.
-    #[inline]
-    pub(super) fn keep_output(&mut self, cx: &mut Context<'_>, file: FileId, vm: VmId, corrupt: bool) {
+    #[inline(always)]
+    pub(super) fn keep_output(&mut self, cx: &mut Scene<'_, '_>, file: FileId, vm: VmId, corrupt: bool) {
         let copy = self.storage.find_or_add(file, vm);
         match self.storage.copies[copy].state {
             CopyState::Absent | CopyState::Wanted => self.deliver(cx, copy, corrupt),
-            CopyState::Live => self.storage.disks[vm].used -= cx.tasks.size(file),
+            CopyState::Live => self.storage.disks[vm].used -= self.storage.files[file].size,
             CopyState::Arriving(key) => {
                 let overtaken = self.abort_transfer(cx, key);
                 self.deliver(cx, copy, corrupt);
@@ -124,7 +124,7 @@ impl Simulated {
     }
 
     #[inline]
-    pub(super) fn send_where_wanted(&mut self, cx: &mut Context<'_>, file: FileId) {
+    pub(super) fn send_where_wanted(&mut self, cx: &mut Scene<'_, '_>, file: FileId) {
         if self.any_push {
             let is_wanted = |&copy: &CopyId| self.storage.copies[copy].state == CopyState::Wanted;
             let wanted: SmallVec<[CopyId; 8]> = self.storage.copies_of(file).filter(is_wanted).collect();
@@ -133,12 +133,12 @@ impl Simulated {
     }
 
     /// Sends a file to a VM, now or once it exists. If it is on the store, or has no room, its readers fetch it.
-    pub(super) fn push(&mut self, cx: &mut Context<'_>, copy: CopyId) {
+    pub(super) fn push(&mut self, cx: &mut Scene<'_, '_>, copy: CopyId) {
         let FileCopy { file, vm, .. } = self.storage.copies[copy];
         let state = self.storage.files[file];
         if !state.exists() {
             self.storage.copies[copy].state = CopyState::Wanted;
-        } else if state.source.is_some() && self.storage.take_room(cx, vm, cx.tasks.size(file)) {
+        } else if state.source.is_some() && self.storage.take_room(cx, vm, self.storage.files[file].size) {
             self.fetch(cx, copy, None);
         } else {
             self.storage.settle(cx, copy, CopyState::Absent);
@@ -147,15 +147,19 @@ impl Simulated {
 
     /// Cuts off the transfers to and from VMs that are gone, and strands their readers.
     /// Returns the copies that were being pushed to other VMs.
-    pub(super) fn cut_transfers(&mut self, cx: &mut Context<'_>, gone: &[VmId]) -> Vec<CopyId> {
+    pub(super) fn cut_transfers(&mut self, cx: &mut Scene<'_, '_>, gone: &[VmId]) -> Vec<CopyId> {
         if gone.iter().all(|&vm| self.storage.disks.get(vm).is_none_or(|disk| disk.transfers == 0)) {
             return Vec::new();
         }
         let reaches_gone = |transfer: &Transfer| gone.contains(&self.storage.copies[transfer.copy].vm);
         let is_cut =
             |transfer: &Transfer| reaches_gone(transfer) || transfer.sender().is_some_and(|vm| gone.contains(&vm));
-        let cut: Vec<_> =
-            self.transfers.iter().filter(|(_, t)| is_cut(t)).map(|(key, t)| (key, reaches_gone(t))).collect();
+        let cut: Vec<_> = self
+            .transfers
+            .iter()
+            .filter(|(_, t)| is_cut(t))
+            .map(|(key, t)| (TransferKey::from_index(key), reaches_gone(t)))
+            .collect();
         let mut still_wanted = Vec::new();
         for (key, reaches_gone) in cut {
             let transfer = self.abort_transfer(cx, key);

@@ -1,0 +1,34 @@
+//! The part of a run that the simulated platform works with.
+
+use squall_kernel::Time;
+use squall_platform::Platform;
+use squall_trace::Record;
+use squall_workflow::TaskTable;
+
+use crate::backend::{Context, Signal};
+use crate::outbox::Outbox;
+
+/// A [`Context`] whose tasks stay as they are, so that a task's files can be gone through while it is in use.
+pub(super) struct Scene<'a, 'run> {
+    pub(super) now: Time,
+    pub(super) platform: &'a Platform,
+    pub(super) tasks: &'a TaskTable,
+    pub(super) out: &'a mut Outbox<'run>,
+}
+
+impl<'a, 'run> Scene<'a, 'run> {
+    #[inline]
+    pub(super) fn of(cx: &'a mut Context<'run>) -> Self {
+        Self { now: cx.now, platform: cx.platform, tasks: &cx.tasks, out: &mut cx.out }
+    }
+
+    #[inline]
+    pub(super) fn signal(&mut self, signal: Signal) {
+        self.out.signals.push_back(signal);
+    }
+
+    #[inline(always)]
+    pub(super) fn record(&mut self, build: impl FnOnce(Time) -> Record) {
+        self.out.record(|| build(self.now));
+    }
+}
