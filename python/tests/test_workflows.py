@@ -58,3 +58,20 @@ def test_a_file_in_a_graph_has_one_size():
     with pytest.raises(squall.InputError, match="'f' has the size 9 at"):
         workflow({"files": {"f": 1}}, {"files": {"f": 9}})
     assert workflow({"files": {"f": "1kB"}, "size": "1kB"}, {"size": None}).task(0).outputs == {"a -> b": 1000}
+
+
+@pytest.mark.parametrize("settings", [{}, {"workflow.ccr": 2}, {"workflow.tasks.0.runtime": 900}])
+def test_a_loaded_workflow_runs_as_its_dict_does(tmp_path, settings):
+    workflow = squall.Workflow.load({"generate": "sipht", "tasks": 80})
+    traces = []
+    for given in [workflow.to_dict(), workflow, workflow]:
+        squall.simulate({"workflow": given, "fleet": {"m5d.large": 3}}, settings, trace=tmp_path / "run.jsonl")
+        traces.append((tmp_path / "run.jsonl").read_text())
+    assert traces[0] == traces[1] == traces[2]
+
+
+def test_a_loaded_workflow_takes_a_default_runtime():
+    workflow = squall.Workflow.load({"tasks": [{"id": "a"}]})
+    assert squall.simulate(workflow, {"workflow.default_runtime": "7s"}).makespan_s == 7
+    with pytest.raises(squall.InputError, match="no runtime"):
+        squall.simulate(workflow)

@@ -49,7 +49,7 @@ pub(crate) fn plan(
     options: &Options,
     problem: schedulers::Problem<'_>,
 ) -> Result<wms::Plan, BoxedError> {
-    let (estimates, workflow) = (Estimates::new(problem), Workflow(Arc::new(problem.workflow.clone())));
+    let (estimates, workflow) = (Estimates::new(problem), Workflow::from(Arc::new(problem.workflow.clone())));
     class.stop.call(|py| {
         let handle = Problem { workflow: Py::new(py, workflow)?, seed: problem.streams.seed };
         let planning = Planning { problem, estimates: &estimates };

@@ -9,12 +9,14 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
 use serde_json::{Map, Value};
 use squall::cli::parts::MAX_THREADS;
+use squall::scenario::SharedWorkflow;
 use squall::schedulers::{About, Traits};
 use squall::{Document, Registry};
 
 use crate::errors::{InputError, raise};
 use crate::stop::{FEW_TASKS, Stop};
 use crate::values::{to_json, to_python};
+use crate::workflow::Workflow;
 use crate::{planner, scheduler};
 
 static BUILT_IN: LazyLock<Registry> = LazyLock::new(Registry::built_in);
@@ -101,6 +103,21 @@ impl Classes {
 enum Keys {
     File(PathBuf),
     Given(Value),
+    /// With a `Workflow` of this many tasks as the key `workflow`.
+    Around(Value, SharedWorkflow, usize),
+}
+
+impl Keys {
+    fn of(scenario: &Bound<'_, PyAny>, classes: &mut Classes) -> PyResult<Self> {
+        if let Ok(keys) = scenario.cast_exact::<PyDict>()
+            && let Some(Ok(workflow)) = keys.get_item("workflow")?.map(|value| value.cast_into::<Workflow>())
+        {
+            let (keys, Workflow(tasks, shared)) = (keys.copy()?, workflow.get());
+            keys.set_item("workflow", scenario.py().None())?;
+            return Ok(Self::Around(to_json(&keys, classes)?, shared.clone(), tasks.task_count()));
+        }
+        scenario.extract().map(Self::File).or_else(|_: PyErr| to_json(scenario, classes).map(Self::Given))
+    }
 }
 
 /// What to run. It serves one call.
@@ -122,10 +139,7 @@ impl Request {
         schedulers: Vec<Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
         let mut classes = Classes::of(&schedulers)?;
-        let keys = match scenario.extract() {
-            Ok(path) => Keys::File(path),
-            Err(_) => Keys::Given(to_json(scenario, &mut classes)?),
-        };
+        let keys = Keys::of(scenario, &mut classes)?;
         let Value::Object(settings) = to_json(settings, &mut classes)? else { unreachable!("a dict is a map") };
         Ok(Self(Some(Wanted { keys, settings, classes })))
     }
@@ -140,9 +154,14 @@ impl Request {
 impl Wanted {
     /// Whether the keys show that the workflow is small, with no file read.
     pub(crate) fn is_small(&self) -> bool {
-        let Keys::Given(keys) = &self.keys else { return false };
-        let tasks = &keys["workflow"]["tasks"];
-        let count = tasks.as_u64().or(tasks.as_array().map(|list| list.len() as u64));
+        let count = match &self.keys {
+            Keys::File(_) => None,
+            Keys::Given(keys) => {
+                let tasks = &keys["workflow"]["tasks"];
+                tasks.as_u64().or(tasks.as_array().map(|list| list.len() as u64))
+            }
+            Keys::Around(.., count) => Some(*count as u64),
+        };
         count.is_some_and(|count| count <= FEW_TASKS as u64)
             && !self.settings.keys().any(|key| key.starts_with("workflow"))
     }
@@ -169,6 +188,7 @@ impl Wanted {
         let mut document = match self.keys {
             Keys::File(path) => Document::read(path),
             Keys::Given(keys) => Document::from_value(keys, ""),
+            Keys::Around(keys, workflow, _) => Document::from_value(keys, "").map(|it| it.with_workflow(&workflow)),
         }
         .map_err(raise)?;
         defaults(&mut document).map_err(raise)?;

@@ -7,7 +7,8 @@ use pyo3::prelude::*;
 use serde_json::Value;
 use squall::Resolver;
 use squall::cli::parts::save_workflow;
-use squall::workflow::{FileId, Format, TaskId, TaskTable};
+use squall::scenario::SharedWorkflow;
+use squall::workflow::{FileId, TaskId, TaskTable};
 
 use crate::errors::{one_of, raise, warn};
 use crate::request::Request;
@@ -15,7 +16,7 @@ use crate::stop::{FEW_TASKS, Stop};
 
 /// A directed acyclic graph of tasks, which are numbered from 0.
 #[pyclass(frozen, module = "squall")]
-pub(crate) struct Workflow(pub(crate) Arc<squall::Workflow>);
+pub(crate) struct Workflow(pub(crate) Arc<squall::Workflow>, pub(crate) SharedWorkflow);
 
 /// One task. Sizes are in bytes, and files map their names to their sizes.
 #[pyclass(frozen, get_all, module = "squall")]
@@ -70,17 +71,17 @@ impl Task {
     }
 }
 
-fn native_json(workflow: &squall::Workflow) -> Vec<u8> {
-    let mut json = Vec::new();
-    squall::workflow::write(workflow, Format::NativeJson, &mut json).expect("writing to memory cannot fail");
-    json
+impl From<Arc<squall::Workflow>> for Workflow {
+    fn from(workflow: Arc<squall::Workflow>) -> Self {
+        Self(workflow.clone(), workflow.into())
+    }
 }
 
 impl Workflow {
     pub(crate) fn to_value(&self, py: Python<'_>) -> PyResult<Value> {
         let workflow = self.0.clone();
         Stop::default().run(py, workflow.task_count() <= FEW_TASKS, move |_| {
-            Ok(serde_json::from_slice(&native_json(&workflow)).expect("the writer gives JSON"))
+            Ok(serde_json::from_str(&workflow.to_native_json()).expect("the writer gives JSON"))
         })
     }
 }
@@ -93,7 +94,7 @@ impl Workflow {
         let stop = wanted.classes.stop.clone();
         let loaded = stop.watch(py, |_| Resolver::default().workflow(&wanted.open()?.0).map_err(raise))?;
         warn(py, &loaded.repairs)?;
-        Ok(Self(loaded.workflow))
+        Ok(loaded.workflow.into())
     }
 
     /// Reads a file in any format, or a dict as under a scenario's `workflow`. `keys` are more keys of that dict.
@@ -116,7 +117,7 @@ impl Workflow {
 
     /// The workflow in the native format, with times in seconds and sizes in bytes.
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        py.import("json")?.call_method1("loads", (py.detach(|| native_json(&self.0)),))
+        py.import("json")?.call_method1("loads", (py.detach(|| self.0.to_native_json()),))
     }
 
     /// Writes a file, in a format of `squall convert`. By default that follows the file's extension.

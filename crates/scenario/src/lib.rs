@@ -32,7 +32,7 @@ mod type_table;
 mod workflows;
 mod workload;
 
-pub use document::Document;
+pub use document::{Document, SharedWorkflow};
 pub use error::ScenarioError;
 pub use platforms::BUILT_IN_PLATFORMS;
 pub use prepared::{Prepared, RunOptions};

@@ -11,7 +11,7 @@ use squall_schedulers::{Problem, Registry};
 use squall_trace::Header;
 use squall_wms::{ENGINE_REVISION, Setup};
 
-use crate::document::{Document, merge};
+use crate::document::Document;
 use crate::platforms::platform_to_value;
 use crate::scheduler::SchedulerChoice;
 use crate::spec::{FleetSpec, without_nulls};
@@ -73,7 +73,7 @@ impl Scenario {
             if let Some(file) = file {
                 keys["file"] = canonical(file).to_string_lossy().into();
             }
-            document.inline_tasks().inspect(|tasks| merge(&mut keys, tasks));
+            document.inline_tasks().inspect(|tasks| tasks.put_in(&mut keys));
             keys
         };
         let mut entries: Vec<_> =

@@ -127,9 +127,9 @@ fn original(spec: &WorkflowSpec, streams: Streams, document: &Document) -> Resul
     let loaded: LoadedWorkflow = match (&spec.origin, document.workflow_source()) {
         (WorkflowOrigin::File(_), Some(source)) => squall_workflow::read(source, options)?.into(),
         (WorkflowOrigin::File(path), None) => squall_workflow::read(&*document.read_file(path)?, options)?.into(),
-        (WorkflowOrigin::Inline(tasks), _) => squall_workflow::read_value(tasks, options)
-            .map_err(|error| document.error_at(&[vec!["workflow".into()], error.path].concat(), error.message))?
-            .into(),
+        (WorkflowOrigin::Inline(tasks), _) => tasks
+            .read(options)
+            .map_err(|error| document.error_at(&[vec!["workflow".into()], error.path].concat(), error.message))?,
         (WorkflowOrigin::Generated(generator), _) => {
             let workflow = squall_workflow::generate(generator, streams)
                 .map_err(|error| document.error_at(&["workflow", error.key()], &error))?;

@@ -2,6 +2,7 @@
 
 mod edit;
 mod files;
+mod inline;
 mod spelling;
 
 use std::fmt::Display;
@@ -19,6 +20,8 @@ use squall_petri::Net;
 use squall_trace::TraceReader;
 use squall_workflow::Format;
 
+pub(crate) use self::inline::Inline;
+pub use self::inline::SharedWorkflow;
 use self::spelling::parse_tree;
 use crate::spec::{Refusal, typed};
 
@@ -32,7 +35,7 @@ pub struct Document {
     bare: bool,
     sections: IndexMap<String, Arc<Value>>,
     /// The `inputs` and `tasks` written out in `workflow`. They stand apart, so that a sweep never copies them.
-    inline: Option<Arc<Value>>,
+    inline: Option<Arc<Inline>>,
     edits: Vec<Arc<Edit>>,
     /// The number of the entry that stands in for `workflow`, where the source lists several.
     entry: Option<String>,
@@ -73,6 +76,12 @@ impl Document {
         Self::new(tree, Source::from_text("scenario", ""), folder.as_ref().into(), false)
     }
 
+    /// Makes `workflow` the whole of the key `workflow`.
+    pub fn with_workflow(mut self, workflow: &SharedWorkflow) -> Self {
+        self.sections.insert("workflow".into(), Arc::new(json!({})));
+        Self { inline: Some(workflow.0.clone()), ..self }
+    }
+
     fn new(tree: Value, source: Source, folder: Arc<Path>, bare: bool) -> Result<Self, InputError> {
         let Value::Object(mut tree) = tree else {
             return Err(source.error(
@@ -80,7 +89,7 @@ impl Document {
                  help: a scenario is a map with the key `workflow`; `squall init` writes one",
             ));
         };
-        let inline = tree.get_mut("workflow").and_then(take_inline);
+        let inline = tree.get_mut("workflow").and_then(Inline::take);
         let sections = tree.into_iter().map(|(key, value)| (key, Arc::new(value))).collect();
         Ok(Self {
             source: Arc::new(source),
@@ -133,12 +142,12 @@ impl Document {
             if let Some(inline) = self.inline.take_if(|_| changes_source)
                 && path.get(1).is_some_and(|key| key == "tasks" || key == "inputs")
             {
-                merge(section, &inline);
+                inline.put_in(section);
             }
         }
         let done = edit::set(section, path, value);
         if path[0] == "workflow" {
-            self.inline = take_inline(section).or(self.inline.take());
+            self.inline = Inline::take(section).or(self.inline.take());
         }
         done.map_err(|message| self.error_at(path, message))
     }
@@ -184,7 +193,7 @@ impl Document {
     pub fn to_value(&self) -> Value {
         let mut tree: Value = self.sections.iter().map(|(key, value)| (key.clone(), Value::clone(value))).collect();
         if let Some(inline) = &self.inline {
-            merge(&mut tree["workflow"], inline);
+            inline.put_in(&mut tree["workflow"]);
         }
         tree
     }
@@ -246,7 +255,7 @@ impl Document {
         };
         let only = |(number, mut entry): (usize, Value)| {
             let mut document =
-                Self { inline: take_inline(&mut entry), entry: Some(number.to_string()), ..self.clone() };
+                Self { inline: Inline::take(&mut entry), entry: Some(number.to_string()), ..self.clone() };
             document.sections["workflow"] = Arc::new(entry);
             document
         };
@@ -268,21 +277,8 @@ impl Document {
         self.error_at(&refusal.path, refusal.message)
     }
 
-    pub(crate) fn inline_tasks(&self) -> Option<&Arc<Value>> {
+    pub(crate) fn inline_tasks(&self) -> Option<&Arc<Inline>> {
         self.inline.as_ref()
-    }
-}
-
-/// Takes the tasks out of a `workflow` section that lists them, as a native workflow.
-fn take_inline(section: &mut Value) -> Option<Arc<Value>> {
-    let map = section.as_object_mut().filter(|map| map.get("tasks").is_some_and(Value::is_array))?;
-    Some(Arc::new(["inputs", "tasks"].into_iter().filter_map(|key| map.shift_remove_entry(key)).collect()))
-}
-
-/// Copies the keys of one map into another.
-pub(crate) fn merge(into: &mut Value, from: &Value) {
-    for (key, value) in from.as_object().into_iter().flatten() {
-        into[key] = value.clone();
     }
 }
 

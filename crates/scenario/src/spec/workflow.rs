@@ -12,7 +12,7 @@ use squall_workflow::{GenerateSpec, ReadOptions, Transform};
 use super::forms::Factor;
 use super::instances::InstancesSpec;
 use super::{Refusal, existing, typed, unknown_name};
-use crate::document::Document;
+use crate::document::{Document, Inline};
 
 pub(crate) static GENERATOR_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys_of::<GenerateSpec>);
 static READER_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys_of::<ReaderSpec>);
@@ -40,7 +40,7 @@ pub(crate) enum WorkflowOrigin {
     File(PathBuf),
     Generated(GenerateSpec),
     /// A native workflow, written out in the scenario.
-    Inline(Arc<Value>),
+    Inline(Arc<Inline>),
 }
 
 impl WorkflowOrigin {

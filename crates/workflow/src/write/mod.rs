@@ -68,3 +68,12 @@ pub fn write_with(
 
 /// Where the writers write. It is one type, so that they are compiled once.
 type Out<'a> = BufWriter<&'a mut dyn Write>;
+
+impl Workflow {
+    /// The text of its file in [`Format::NativeJson`].
+    pub fn to_native_json(&self) -> String {
+        let mut json = Vec::new();
+        write(self, Format::NativeJson, &mut json).expect("writing to memory cannot fail");
+        String::from_utf8(json).expect("the writer gives text")
+    }
+}
