@@ -185,7 +185,7 @@ impl Entry {
             return Err(error(Vec::new(), "they are not a map\nhelp: write them as `{key: value}`".into()));
         }
         serde_path_to_error::deserialize(options).map_err(|cause| {
-            let path = cause.path().iter().map(|step| step.to_string().trim_matches(['[', ']']).into()).collect();
+            let path = squall_files::key_path(cause.path());
             let message = cause.into_inner().to_string();
             let message =
                 message.replace(", there are no fields", "\nhelp: remove it, as this scheduler has no options");

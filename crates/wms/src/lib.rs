@@ -23,5 +23,5 @@ pub use squall_trace::{
     Assignment, Attacks, AttemptId, AttemptOutcome, Cores, Decision, InstanceId, LeaseRequest, News, Outcome, Role,
     Rules, Setup,
 };
-pub use view::{View, VmState, VmView};
+pub use view::{FleetMark, View, VmState, VmView};
 pub use workload::{Dag, DagProgress, Desk, Workload};

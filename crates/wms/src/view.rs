@@ -1,6 +1,6 @@
 //! What a scheduler may look at.
 
-use squall_kernel::{Bytes, Duration, Time};
+use squall_kernel::{Bytes, Duration, Id, Time};
 use squall_platform::{HostId, Machine, Platform, VmId, VmTypeId};
 use squall_trace::{Rules, Setup};
 use squall_workflow::{FileId, TaskId, TaskTable};
@@ -43,6 +43,10 @@ pub struct VmView {
     /// Its memory, less that of the attempts that run or are queued on it; `None` is unlimited.
     pub free_memory: Option<Bytes>,
 }
+
+/// How far a scheduler has followed the changes to the fleet in one run. The default is before them all.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FleetMark(u64);
 
 /// A read-only view of a run. It holds estimates, and shows no fault before the engine has noticed it.
 #[derive(Clone, Copy)]
@@ -111,12 +115,19 @@ impl<'a> View<'a> {
     /// The VMs that take assignments, in the order in which they were first asked for.
     pub fn vms(&self) -> impl Iterator<Item = VmView> + use<'a> {
         let fleet = self.fleet;
-        fleet.seats.ids().map(|seat| fleet.view(seat)).filter(|vm| !vm.released)
+        fleet.unreleased_seats().map(|seat| fleet.view(seat))
     }
 
     /// Those of [`vms`](Self::vms) that are up and have a free core. This is quick however many are busy.
     pub fn open_vms(&self) -> impl Iterator<Item = VmView> + use<'a> {
         let fleet = self.fleet;
         fleet.open_seats().map(|seat| fleet.view(seat))
+    }
+
+    /// The VMs that are new or have changed since `mark`, which this moves up to now. Each comes with its place in the
+    /// fleet, which its replacements inherit. With this, a scheduler can keep an index of its own over many VMs.
+    pub fn changed_vms(&self, mark: &mut FleetMark) -> impl Iterator<Item = (usize, VmView)> + use<'a> {
+        let fleet = self.fleet;
+        fleet.changed_since(std::mem::replace(&mut mark.0, fleet.changes)).map(|seat| (seat.index(), fleet.view(seat)))
     }
 }

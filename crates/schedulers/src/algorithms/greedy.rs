@@ -2,15 +2,38 @@
 
 use std::collections::VecDeque;
 
-use squall_wms::{Assignment, BoxedError, Decisions, Event, Scheduler, View, VmView};
+use squall_kernel::Bytes;
+use squall_platform::{VmId, VmTypeId};
+use squall_wms::{Assignment, BoxedError, Decisions, Event, FleetMark, Scheduler, View, VmState};
 use squall_workflow::TaskId;
 
 use crate::problem::ProblemError;
+use crate::toolkit::{Room, Vacancies};
+
+const UNLIMITED: Bytes = Bytes(u64::MAX);
 
 /// Starts tasks in the order of their submission, each on the first VM that has room for it.
 #[derive(Debug, Default)]
 pub struct Greedy {
     waiting: VecDeque<TaskId>,
+    /// A waiting task that some VM is known to suit.
+    can_run: Option<TaskId>,
+    /// The VM at each place in the fleet, and its room, as of `mark`.
+    vms: Vec<(VmId, VmTypeId)>,
+    vacancies: Vacancies,
+    mark: FleetMark,
+}
+
+impl Greedy {
+    fn catch_up(&mut self, view: &View<'_>) {
+        for (place, vm) in view.changed_vms(&mut self.mark) {
+            let known = (vm.id, vm.machine.vm_type);
+            self.vms.resize(self.vms.len().max(place + 1), known);
+            self.vms[place] = known;
+            let cores = if vm.state == VmState::Up && !vm.released { vm.free_cores } else { 0 };
+            self.vacancies.set(place, Room { cores, memory: vm.free_memory.unwrap_or(UNLIMITED) });
+        }
+    }
 }
 
 impl Scheduler for Greedy {
@@ -19,37 +42,32 @@ impl Scheduler for Greedy {
     }
 
     fn on_event(&mut self, event: Event, view: &View<'_>, decisions: &mut Decisions) -> Result<(), BoxedError> {
-        if let Event::Submit(task) = event {
-            self.waiting.push_back(task);
+        match event {
+            Event::Start => *self = Self::default(),
+            Event::Submit(task) => self.waiting.push_back(task),
+            _ => {}
         }
-        if view.more_events() {
+        if view.more_events() || self.waiting.is_empty() {
             return Ok(());
         }
-        // The view does not show this round's decisions, so keep count of the VMs looked at so far.
-        let (mut unseen, mut seen) = (view.open_vms(), smallvec::SmallVec::<[VmView; 4]>::new());
+        self.catch_up(view);
         while let Some(&task) = self.waiting.front() {
-            let (cores, memory) = (view.tasks().cores(task), view.tasks().memory(task));
-            let spec = |vm: &VmView| view.platform().vm_type(vm.machine.vm_type);
-            let suits = |vm: &VmView| view.can_run(task, vm.machine.vm_type);
-            let has_room =
-                |vm: &VmView| cores <= vm.free_cores && vm.free_memory.is_none_or(|free| memory <= free) && suits(vm);
-            let found = seen.iter().position(has_room).or_else(|| {
-                unseen.by_ref().inspect(|vm| seen.push(*vm)).any(|vm| has_room(&vm)).then(|| seen.len() - 1)
-            });
-            let Some(place) = found else {
-                if view.vms().any(|vm| suits(&vm)) {
-                    break;
+            let need = Room { cores: view.tasks().cores(task), memory: view.tasks().memory(task) };
+            let Some(place) = self.vacancies.first(need, |place| view.can_run(task, self.vms[place].1)) else {
+                let types = || view.vms().map(|vm| vm.machine.vm_type);
+                if self.can_run != Some(task) && !types().any(|vm_type| view.can_run(task, vm_type)) {
+                    let types = types().map(|vm_type| view.platform().vm_type(vm_type));
+                    return Err(ProblemError::misfit(view.tasks(), task, types).into());
                 }
-                return Err(ProblemError::misfit(view.tasks(), task, view.vms().map(|vm| spec(&vm))).into());
+                self.can_run = Some(task);
+                break;
             };
-            let vm = &mut seen[place];
-            decisions.assign(Assignment::new(task, vm.id));
+            decisions.assign(Assignment::new(task, self.vms[place].0));
             self.waiting.pop_front();
-            vm.free_cores -= cores;
-            vm.free_memory = vm.free_memory.map(|free| free - memory);
-            if vm.free_cores == 0 {
-                seen.remove(place);
-            }
+            // The view does not show this round's decisions.
+            let free = self.vacancies.get(place);
+            let memory = if free.memory == UNLIMITED { UNLIMITED } else { free.memory - need.memory };
+            self.vacancies.set(place, Room { cores: free.cores - need.cores, memory });
         }
         Ok(())
     }

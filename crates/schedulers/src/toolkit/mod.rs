@@ -14,6 +14,7 @@ mod profile;
 pub(crate) mod ranks;
 mod rental;
 mod timed;
+mod vacancies;
 pub(crate) mod waves;
 
 pub(crate) use board::{Board, Slot};
@@ -24,3 +25,4 @@ pub(crate) use kind::{Kind, Load, Port, misfit};
 pub(crate) use offers::Offer;
 pub(crate) use profile::Need;
 pub(crate) use rental::Rental;
+pub(crate) use vacancies::{Room, Vacancies};

@@ -40,6 +40,7 @@ impl Engine<'_> {
             self.stirred.push(attempt.seat);
         }
         if !seat.short_of_memory.is_empty() {
+            seat.short_of_memory.iter().for_each(|&id| self.work.attempts[id].short_of_memory = false);
             self.offers.extend(seat.short_of_memory.drain(..));
         }
         let vm = seat.vm;

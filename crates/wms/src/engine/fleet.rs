@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use fixedbitset::FixedBitSet;
 use squall_kernel::{Bytes, Id, IdVec, MaybeId, Time, define_id};
 use squall_platform::{HostId, Machine, VmId, VmType, VmTypeId};
 use squall_trace::{AttemptId, LeaseRequest};
@@ -13,6 +14,9 @@ define_id!(
     /// A place in the fleet.
     pub(crate) SeatId
 );
+
+/// A search for changes skips this many seats at a time.
+const GROUP: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Life {
@@ -78,6 +82,7 @@ pub(crate) struct Seat {
     pub(super) wants_empty_host: bool,
     /// The on-demand seat for tasks that have had their share of this spot one.
     pub(super) stand_in: Option<SeatId>,
+    last_change: u64,
 }
 
 impl Seat {
@@ -109,15 +114,23 @@ pub(crate) struct Fleet {
     pub(crate) seats: IdVec<SeatId, Seat>,
     pub(crate) vms: IdVec<VmId, Vm>,
     pub(super) engine_node: Option<SeatId>,
-    /// A bit for each seat that is up, takes assignments and has an unclaimed core.
-    open: Vec<u64>,
+    /// The seats that take assignments.
+    unreleased: FixedBitSet,
+    /// Those of them that are up, and have an unclaimed core.
+    open: FixedBitSet,
+    /// How many changes there have been to what a scheduler sees of the seats.
+    pub(crate) changes: u64,
+    /// That count at the last change to each run of [`GROUP`] seats.
+    group_changes: Vec<u64>,
 }
 
 impl Fleet {
     pub(super) fn add_seat(&mut self, request: LeaseRequest, vm_type: &VmType, bill_line: Option<usize>) -> SeatId {
         let vm = self.add_vm(self.seats.next_id(), None);
-        self.open.resize(self.seats.len() / 64 + 1, 0);
-        self.seats.push(Seat {
+        self.unreleased.grow_and_insert(self.seats.len());
+        self.open.grow(self.seats.len() + 1);
+        self.group_changes.resize(self.seats.len() / GROUP + 1, 0);
+        let id = self.seats.push(Seat {
             machine: request.machine,
             apart: request.apart,
             vm,
@@ -134,7 +147,10 @@ impl Fleet {
             released: false,
             wants_empty_host: false,
             stand_in: None,
-        })
+            last_change: 0,
+        });
+        self.note_change(id);
+        id
     }
 
     pub(super) fn add_vm(&mut self, seat: SeatId, replaces: Option<VmId>) -> VmId {
@@ -152,6 +168,13 @@ impl Fleet {
         self.refresh(self.vms[vm].seat);
     }
 
+    /// Has a seat take no more assignments.
+    pub(super) fn release(&mut self, seat: SeatId) {
+        self.seats[seat].released = true;
+        self.unreleased.remove(seat.index());
+        self.refresh(seat);
+    }
+
     #[inline]
     pub(super) fn claim(&mut self, id: SeatId, cores: u32, memory: Bytes) {
         let seat = &mut self.seats[id];
@@ -161,6 +184,7 @@ impl Fleet {
         if had_a_free_core && !seat.has_unclaimed_core() {
             self.refresh(id);
         }
+        self.note_change(id);
     }
 
     #[inline]
@@ -172,14 +196,21 @@ impl Fleet {
         if !had_a_free_core && seat.has_unclaimed_core() {
             self.refresh(id);
         }
+        self.note_change(id);
     }
 
     /// Brings a seat's open bit up to date.
-    pub(super) fn refresh(&mut self, id: SeatId) {
+    fn refresh(&mut self, id: SeatId) {
         let seat = &self.seats[id];
         let open = seat.has_unclaimed_core() && !seat.released && self.state(id) == VmState::Up;
-        let (word, bit) = (&mut self.open[id.index() / 64], id.index() % 64);
-        *word = *word & !(1 << bit) | u64::from(open) << bit;
+        self.open.set(id.index(), open);
+        self.note_change(id);
+    }
+
+    #[inline]
+    fn note_change(&mut self, seat: SeatId) {
+        self.changes += 1;
+        (self.seats[seat].last_change, self.group_changes[seat.index() / GROUP]) = (self.changes, self.changes);
     }
 
     #[inline]
@@ -196,11 +227,18 @@ impl Fleet {
     }
 
     pub(crate) fn open_seats(&self) -> impl Iterator<Item = SeatId> {
-        self.open.iter().enumerate().flat_map(|(place, &word)| {
-            std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)))
-                .take_while(|&word| word != 0)
-                .map(move |word| SeatId::from_index(place * 64 + word.trailing_zeros() as usize))
-        })
+        self.open.ones().map(SeatId::from_index)
+    }
+
+    pub(crate) fn unreleased_seats(&self) -> impl Iterator<Item = SeatId> {
+        self.unreleased.ones().map(SeatId::from_index)
+    }
+
+    /// The seats that have changed since there had been `count` changes.
+    pub(crate) fn changed_since(&self, count: u64) -> impl Iterator<Item = SeatId> {
+        let groups = self.group_changes.iter().enumerate().filter(move |&(_, &last)| last > count);
+        let seats = groups.flat_map(|(group, _)| group * GROUP..self.seats.len().min((group + 1) * GROUP));
+        seats.map(SeatId::from_index).filter(move |&seat| self.seats[seat].last_change > count)
     }
 
     pub(crate) fn view(&self, id: SeatId) -> VmView {

@@ -22,7 +22,7 @@ impl Engine<'_> {
     /// A seat that is the engine's and not the scheduler's, leased when it is needed.
     pub(super) fn open_own_seat(&mut self, vm_type: VmTypeId, apart: Option<u32>) -> SeatId {
         let seat = self.open_seat(LeaseRequest { machine: Machine::on_demand(vm_type), apart, when_needed: true });
-        self.fleet.seats[seat].released = true;
+        self.fleet.release(seat);
         seat
     }
 
@@ -67,8 +67,9 @@ impl Engine<'_> {
 
     fn begin_lease(&mut self, vm: VmId, host: Option<HostId>) {
         let now = self.cx.now;
+        self.fleet.set_life(vm, Life::Booting);
         let state = &mut self.fleet.vms[vm];
-        (state.host, state.leased_at, state.life) = (host, Some(now), Life::Booting);
+        (state.host, state.leased_at) = (host, Some(now));
         let (machine, replaces) = (self.fleet.seats[state.seat].machine, state.replaces);
         self.cx.record(|at, _| Record::Lease { at, vm, machine, host, replaces });
         self.plan_faults(vm, host, machine.spot);
@@ -94,8 +95,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn release(&mut self, seat: SeatId) {
-        self.fleet.seats[seat].released = true;
-        self.fleet.refresh(seat);
+        self.fleet.release(seat);
         self.to_drain.push(seat);
     }
 

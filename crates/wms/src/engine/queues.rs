@@ -74,6 +74,7 @@ impl Engine<'_> {
             verify,
             pinned,
             remake,
+            short_of_memory: false,
         });
         self.fleet.claim(seat, cores, memory);
         let vm = self.fleet.seats[seat].vm;

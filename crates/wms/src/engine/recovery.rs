@@ -110,11 +110,9 @@ impl Engine<'_> {
         if offered(seat) == request || self.fleet.seats[seat].is_engine_node() {
             return seat;
         }
-        let usable = |&other: &SeatId| {
-            offered(other) > offered(seat) && !self.fleet.seats[other].released && self.check_fit(task, other).is_ok()
-        };
+        let usable = |&other: &SeatId| offered(other) > offered(seat) && self.check_fit(task, other).is_ok();
         let cost = |&other: &SeatId| (request - offered(other), self.fleet.seats[other].claimed_cores);
-        self.fleet.seats.ids().filter(usable).min_by_key(cost).unwrap_or(seat)
+        self.fleet.unreleased_seats().filter(usable).min_by_key(cost).unwrap_or(seat)
     }
 
     /// The task to run again for a file that is needed and known to be lost, unless that is in hand.

@@ -86,7 +86,7 @@ impl Engine<'_> {
         }
         let seat = &mut self.fleet.seats[attempt.seat];
         if !seat.has_memory_for(attempt.memory) {
-            if !seat.short_of_memory.contains(&id) {
+            if !std::mem::replace(&mut self.work.attempts[id].short_of_memory, true) {
                 seat.short_of_memory.push(id);
             }
             return Ok(());

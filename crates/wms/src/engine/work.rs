@@ -84,6 +84,8 @@ pub(super) struct Attempt {
     pub(super) pinned: bool,
     /// Whether it runs to make lost files again.
     pub(super) remake: bool,
+    /// Whether it is on its seat's list of those that are short of memory.
+    pub(super) short_of_memory: bool,
 }
 
 impl Attempt {
