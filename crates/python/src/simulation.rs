@@ -84,7 +84,7 @@ impl Simulation {
         let prepared = scenario.prepare().map_err(raise)?;
         let scenario = prepared.scenario();
         let trace = trace.map(|path| TraceWriter::create(path, &scenario.trace_header(trial)));
-        let log = keeps_log.then(|| RunLog::new(scenario.setup.clone()));
+        let log = keeps_log.then(|| RunLog::brief(scenario.setup.clone()));
         let mut recorder = Recorder { trace: trace.transpose().map_err(raise)?, log };
         let is_recording = keeps_log || recorder.trace.is_some();
         let sink = is_recording.then_some(&mut recorder as &mut dyn Sink);
@@ -114,7 +114,7 @@ impl Simulation {
         if let Some(log) = self.log.get() {
             return Ok(log);
         }
-        let mut log = RunLog::new(self.prepared.scenario().setup.clone());
+        let mut log = RunLog::brief(self.prepared.scenario().setup.clone());
         let options = RunOptions { sink: Some(&mut log), interrupt: Some(interrupt), ..RunOptions::trial(self.trial) };
         self.prepared.run_with(options).map_err(raise)?;
         Ok(self.log.get_or_init(|| log))

@@ -55,7 +55,7 @@ impl<'a> Recorder<'a> {
         Ok(Self {
             args,
             attempts: args.attempts.as_deref().map(AttemptsFile::create).transpose()?,
-            log: (args.log.is_some() || has_report).then(|| RunLog::new(scenario.setup.clone())),
+            log: (args.log.is_some() || has_report).then(|| RunLog::brief(scenario.setup.clone())),
             trace: args.trace.as_ref().map(|path| TraceWriter::create(path, &header())).transpose()?,
             heading: has_report.then(|| reports::scenario_heading(source, scenario, &header())),
         })
@@ -84,6 +84,10 @@ impl Sink for Recorder<'_> {
     fn record(&mut self, record: Record) -> Result<(), BoxedError> {
         self.attempts.iter_mut().try_for_each(|attempts| attempts.write(&record))?;
         self.trace.iter_mut().try_for_each(|trace| trace.write(&record))?;
+        // `--log` alone shows no flows, which are most of a run's records.
+        if self.heading.is_none() && matches!(record, Record::Flow(_)) {
+            return Ok(());
+        }
         self.log.as_mut().map_or(Ok(()), |log| log.record(record))
     }
 }

@@ -48,6 +48,7 @@ pub struct RunLog {
     /// How the run ended; none if its trace is incomplete.
     pub finish: Option<Finish>,
     leases: IdVec<VmId, Option<Lease>>,
+    is_brief: bool,
 }
 
 impl RunLog {
@@ -67,7 +68,13 @@ impl RunLog {
             end: Time::ZERO,
             finish: None,
             leases: IdVec::default(),
+            is_brief: false,
         }
+    }
+
+    /// The same, but it leaves `answers` and `file_changes` empty. Reports, charts and critical paths read neither.
+    pub fn brief(setup: Setup) -> Self {
+        Self { is_brief: true, ..Self::new(setup) }
     }
 
     /// Reads a trace as far as it goes.
@@ -107,6 +114,7 @@ impl RunLog {
     pub fn add(&mut self, record: Record) {
         self.end = self.end.max(record.at());
         match record {
+            Record::Decision { .. } | Record::Stored { .. } | Record::Evicted { .. } if self.is_brief => {}
             Record::File { name, size, exit, .. } => _ = self.tasks.add_file(&name, size, exit),
             Record::Task(task) => {
                 task.add_to(&mut self.tasks);
