@@ -24,6 +24,18 @@ fn the_recorded_runs_replay() {
     }
 }
 
+/// `traces/campaign/` is as release 0.1.0 left it, but for its second half, which is cut off.
+#[test]
+fn a_stored_campaign_resumes() {
+    let sandbox = Sandbox::default();
+    let stored = |name| fs::read(root("traces/campaign").join(name)).unwrap();
+    sandbox.write("s.yaml", stored("scenario.yaml")).write("old/state/shard-1-of-1.blocks", stored("half.blocks"));
+    let [old, new] = ["old", "new"].map(|out| sandbox.squall(["campaign", "s.yaml", "--json", "--out", out]));
+    assert!(old.stderr.contains("resuming"), "{}", old.stderr);
+    assert_eq!(old.success(), new.success(), "if runs are meant to differ, raise the campaigns' MODEL_REVISION");
+    assert_eq!(sandbox.read("old/runs.csv"), sandbox.read("new/runs.csv"));
+}
+
 /// In a `console` block, each `$ squall …` is run, and must print the lines that follow it, in order.
 #[test]
 fn the_walk_through_shows_what_the_commands_print() {

@@ -16,16 +16,20 @@ use crate::campaign::Campaign;
 
 /// Raise it whenever a block's JSON or the numbering of blocks changes.
 const FORMAT_VERSION: u32 = 1;
+/// Raise it whenever a change outside the engine can alter a run, such as one to a planner, a generator or a draw.
+const MODEL_REVISION: u32 = 0;
 const LONGEST_HEADER: u64 = 4096;
 const LONGEST_LINE: u64 = 1 << 30;
 
 /// Says whose blocks follow.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Header {
     squall_campaign: u32,
+    /// Only for messages: a release that makes the same runs goes on with another's.
     version: String,
     engine_revision: u32,
+    model_revision: u32,
     scenario: String,
 }
 
@@ -35,6 +39,7 @@ impl Header {
             squall_campaign: FORMAT_VERSION,
             version: env!("CARGO_PKG_VERSION").into(),
             engine_revision: ENGINE_REVISION,
+            model_revision: MODEL_REVISION,
             scenario: campaign.fingerprint.clone(),
         }
     }
@@ -46,12 +51,12 @@ impl Header {
     /// Refuses blocks that were made under another header.
     pub(super) fn admit(&self, other: &Self, name: &Path) -> Result<(), InputError> {
         let problem = match other.squall_campaign {
-            _ if other == self => return Ok(()),
             0 => "these are not the results of a campaign".into(),
             format if format != FORMAT_VERSION => format!("these results have format {format}, not {FORMAT_VERSION}"),
-            _ if (&other.version, other.engine_revision) != (&self.version, self.engine_revision) => {
-                format!("these results are from Squall {}, engine revision {}", other.version, other.engine_revision)
+            _ if (other.engine_revision, other.model_revision) != (self.engine_revision, self.model_revision) => {
+                format!("these results are from Squall {}, whose runs can differ from this one's", other.version)
             }
+            _ if other.scenario == self.scenario => return Ok(()),
             _ => "these results are of another scenario: its keys, its trials or its input files differ".into(),
         };
         Err(InputError::new(name, format_args!("{problem}\nhelp: use another folder, or delete the old results")))
