@@ -61,7 +61,7 @@ impl Link {
     #[inline]
     pub(super) fn is_slack(&self) -> bool {
         let limit = self.capacity * (1.0 + ROUNDING);
-        self.owned == 0 && self.load <= limit && self.peak <= limit
+        (self.owned == 0) & (self.load <= limit) & (self.peak <= limit)
     }
 
     /// Whether no flow crosses it, and its clock has stopped.
@@ -86,6 +86,15 @@ impl Link {
         if !std::mem::replace(&mut self.queued, true) {
             queue.push(id);
         }
+    }
+
+    /// It does not branch, as the processor could not guess the way.
+    #[inline]
+    fn enqueue_unless_slack(&mut self, id: LinkId, queue: &mut Vec<LinkId>) {
+        let is_new = !self.is_slack() & !self.queued;
+        self.queued |= is_new;
+        queue.push(id);
+        queue.truncate(queue.len() - usize::from(!is_new));
     }
 }
 
@@ -165,9 +174,7 @@ impl Ledger {
             crossing.flows = crossing.flows.wrapping_add_signed(change);
             link.guests = link.guests.wrapping_add_signed(change);
             link.add_load(crossing.rate * f64::from(change));
-            if !link.is_slack() {
-                link.enqueue(crossing.link, &mut self.queue);
-            }
+            link.enqueue_unless_slack(crossing.link, &mut self.queue);
         }
         class
     }
@@ -227,9 +234,7 @@ impl Ledger {
             } else {
                 link.add_load(growth(level));
                 (entry.rate, link.peak) = (level, link.peak.max(level));
-                if !link.is_slack() {
-                    link.enqueue(entry.link, &mut self.queue);
-                }
+                link.enqueue_unless_slack(entry.link, &mut self.queue);
             }
         }
         self.links[id].exact = exact;

@@ -145,5 +145,6 @@ impl Work {
 #[inline]
 pub(crate) fn estimate(table: &TaskTable, platform: &Platform, task: TaskId, vm_type: VmTypeId) -> Option<Duration> {
     let vm_type = platform.vm_type(vm_type);
-    table.runtime_on(task, table.runtime_column(&vm_type.name), vm_type.speed)
+    let column = if table.runtime_columns().len() == 0 { None } else { table.runtime_column(&vm_type.name) };
+    table.runtime_on(task, column, vm_type.speed)
 }

@@ -174,7 +174,9 @@ impl Simulated {
     #[inline(always)]
     pub(super) fn input_arrived(&mut self, cx: &mut Scene<'_, '_>, key: RunKey, to_read: Option<CopyId>) {
         if self.running.contains_key(key) {
-            to_read.inspect(|&copy| self.read_copy(cx, key, copy));
+            if let Some(copy) = to_read {
+                self.read_copy(cx, key, copy);
+            }
             self.step_done(cx, key);
         }
     }
