@@ -50,7 +50,7 @@ pub enum Metric {
 
 impl Metric {
     /// The metrics that each run has, in the order of their declaration.
-    pub(crate) const OF_A_RUN: [Self; 12] = [
+    pub const OF_A_RUN: [Self; 12] = [
         Self::Makespan,
         Self::Cost,
         Self::Slr,

@@ -31,7 +31,7 @@ impl Campaign {
     }
 
     /// The scenario as keys that mean the same in any folder, with its ranges and its defaults written out.
-    pub(crate) fn resolved(&self) -> Value {
+    pub fn resolved(&self) -> Value {
         let mut keys = self.document().to_value();
         (keys["sweep"], keys["trials"]) = (self.sweep.to_value(), self.trials.into());
         self.relocate(&mut keys, &[], &|path| canonical(path).display().to_string());

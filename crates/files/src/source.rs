@@ -12,7 +12,7 @@ use crate::error::InputError;
 /// The most bytes that [`Source::read`] takes, after decompression.
 pub const MAX_FILE_BYTES: u64 = 2 << 30;
 /// The most bytes that [`open`] yields, after decompression.
-const MAX_STREAM_BYTES: u64 = 64 << 30;
+pub const MAX_STREAM_BYTES: u64 = 64 << 30;
 
 const BUFFER_BYTES: usize = 64 << 10;
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
@@ -77,7 +77,7 @@ impl Source {
 
 /// Opens a file, which may be gzipped, to read it as a stream, past any byte order mark.
 ///
-/// Pass the reader's errors to [`InputError::unreadable`]. It fails after 64 GiB.
+/// Pass the reader's errors to [`InputError::unreadable`]. It fails after [`MAX_STREAM_BYTES`].
 pub fn open(path: impl AsRef<Path>) -> Result<Box<dyn BufRead + Send>, InputError> {
     let path = path.as_ref();
     open_limited(path, MAX_STREAM_BYTES).map(|(reader, _)| reader).map_err(|cause| InputError::unreadable(path, &cause))

@@ -27,7 +27,7 @@ const MAX_PLATFORM_BYTES: u64 = 64 << 20;
 const MAX_BASES: usize = 16;
 
 /// A platform as the keys of a platform file, with no base and every quantity exact.
-pub(crate) fn platform_to_value(platform: &Platform) -> Value {
+pub fn platform_to_value(platform: &Platform) -> Value {
     without_nulls(&PlatformSpec::from(platform))
 }
 

@@ -40,12 +40,12 @@ impl Histogram {
     }
 
     /// Adds all the values of another histogram.
-    pub(crate) fn merge(&mut self, other: &Self) {
+    pub fn merge(&mut self, other: &Self) {
         other.bins.iter().for_each(|bin| self.insert(*bin));
     }
 
     /// The values of many histograms. It sorts their bins once, where merging would shift them for each.
-    pub(crate) fn union<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+    pub fn union<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut bins: Vec<Bin> = parts.into_iter().flat_map(|part| part.bins.iter().copied()).collect();
         bins.sort_unstable_by_key(Bin::key);
         let mut union = Self::default();

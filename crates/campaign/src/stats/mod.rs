@@ -10,6 +10,6 @@ mod weighted;
 pub use histogram::Histogram;
 pub use interval::Estimate;
 pub(crate) use interval::least_share;
-pub(crate) use moments::Moments;
-pub(crate) use pareto::{hypervolume, knee, pareto_front};
+pub use moments::Moments;
+pub use pareto::{hypervolume, knee, pareto_front};
 pub(crate) use weighted::{WeightedShare, Weights};

@@ -5,7 +5,7 @@ use super::interval::{Estimate, student_95};
 
 /// The count, the exact sum and the exact sum of squares of some values.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Moments {
+pub struct Moments {
     count: u64,
     sum: ExactSum,
     squares: ExactSum,
@@ -13,26 +13,26 @@ pub(crate) struct Moments {
 
 impl Moments {
     /// Adds a value that was seen `times` times.
-    pub(crate) fn add(&mut self, value: f64, times: u64) {
+    pub fn add(&mut self, value: f64, times: u64) {
         self.count += times;
         self.sum.add_product(value, times as f64);
         two_product(value, value).into_iter().for_each(|part| self.squares.add_product(part, times as f64));
     }
 
     /// Adds all the values of another summary.
-    pub(crate) fn merge(&mut self, other: &Self) {
+    pub fn merge(&mut self, other: &Self) {
         self.count += other.count;
         other.sum.parts().for_each(|part| self.sum.add(part));
         other.squares.parts().for_each(|part| self.squares.add(part));
     }
 
     /// How many values there are.
-    pub(crate) fn count(&self) -> u64 {
+    pub fn count(&self) -> u64 {
         self.count
     }
 
     /// The mean, unless there is no value. The mean of equal values is that value, to the last bit.
-    pub(crate) fn mean(&self) -> Option<f64> {
+    pub fn mean(&self) -> Option<f64> {
         if self.count < 2 {
             return (self.count == 1).then(|| self.sum.value());
         }
@@ -44,7 +44,7 @@ impl Moments {
     }
 
     /// The sample variance, which takes two values.
-    pub(crate) fn variance(&self) -> Option<f64> {
+    pub fn variance(&self) -> Option<f64> {
         let count = self.count as f64;
         (self.count >= 2).then(|| {
             // n Σx² − (Σx)² cancels badly in rounded arithmetic, and not at all here.
@@ -56,7 +56,7 @@ impl Moments {
     }
 
     /// The mean with Student's 95% interval.
-    pub(crate) fn estimate(&self) -> Option<Estimate> {
+    pub fn estimate(&self) -> Option<Estimate> {
         let mean = self.mean()?;
         let reach = |variance: f64| match variance {
             0.0 => 0.0,

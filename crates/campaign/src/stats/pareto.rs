@@ -5,7 +5,7 @@ use squall_kernel::at_most;
 /// The positions of the points that no other dominates, by rising first objective.
 ///
 /// A difference within rounding is none, and only the first of equal points is kept.
-pub(crate) fn pareto_front(points: &[[f64; 2]]) -> Vec<usize> {
+pub fn pareto_front(points: &[[f64; 2]]) -> Vec<usize> {
     let mut order: Vec<_> = (0..points.len()).collect();
     order.sort_by(|&a, &b| points[a][0].total_cmp(&points[b][0]).then(points[a][1].total_cmp(&points[b][1])));
     let mut front: Vec<usize> = Vec::new();
@@ -20,7 +20,7 @@ pub(crate) fn pareto_front(points: &[[f64; 2]]) -> Vec<usize> {
 }
 
 /// The area that a front, in the order of [`pareto_front`], dominates below the `reference` point.
-pub(crate) fn hypervolume(front: &[[f64; 2]], reference: [f64; 2]) -> f64 {
+pub fn hypervolume(front: &[[f64; 2]], reference: [f64; 2]) -> f64 {
     let mut ceiling = reference[1];
     let strips = front.iter().map(|&[first, second]| {
         let height = (ceiling - second).max(0.0);
@@ -31,7 +31,7 @@ pub(crate) fn hypervolume(front: &[[f64; 2]], reference: [f64; 2]) -> f64 {
 }
 
 /// The position of the point that lies furthest below the line between a front's ends, if any lies below it.
-pub(crate) fn knee(front: &[[f64; 2]]) -> Option<usize> {
+pub fn knee(front: &[[f64; 2]]) -> Option<usize> {
     let (start, end) = (front.first()?, front.last()?);
     // With both objectives scaled to run from 0 to 1, that line is x + y = 1.
     let height =

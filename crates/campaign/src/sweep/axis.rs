@@ -104,7 +104,7 @@ impl Axis {
     }
 
     /// Whether it sets anything in one of these top-level keys.
-    pub(crate) fn touches(&self, sections: &[&str]) -> bool {
+    pub fn touches(&self, sections: &[&str]) -> bool {
         self.keys().any(|key| key.split('.').next().is_some_and(|section| sections.contains(&section)))
     }
 

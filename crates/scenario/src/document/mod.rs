@@ -59,7 +59,11 @@ enum Origin {
 impl Document {
     /// Reads a scenario, or a workflow in any format, which becomes a scenario with every other key left out.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, InputError> {
-        let source = Source::read(path)?;
+        Self::from_source(Source::read(path)?)
+    }
+
+    /// Like [`read`](Self::read), for text that is at hand.
+    pub fn from_source(source: Source) -> Result<Self, InputError> {
         let bare = Format::of(&source).is_some() || Net::is_in(&source);
         let name = source.path.file_name().unwrap_or_default().to_string_lossy();
         let tree = if bare {

@@ -67,7 +67,7 @@ impl WorkflowKind {
     }
 
     /// The fewest tasks that have this kind's structure.
-    pub(super) fn min_tasks(self) -> usize {
+    pub fn min_tasks(self) -> usize {
         match self {
             Self::Montage => montage::MIN_TASKS,
             Self::CyberShake => cybershake::MIN_TASKS,
@@ -186,7 +186,7 @@ impl GenerateSpec {
     /// The most tasks that a generator makes.
     pub const MAX_TASKS: usize = 5_000_000;
     /// The most edges that a layered workflow may be expected to have.
-    const MAX_EDGES: usize = 50_000_000;
+    pub const MAX_EDGES: usize = 50_000_000;
 
     /// A workflow of this kind and size, with every other setting at its default.
     pub fn new(kind: WorkflowKind, tasks: usize) -> Self {
