@@ -72,6 +72,7 @@ def test_a_loaded_workflow_runs_as_its_dict_does(tmp_path, settings):
 
 def test_a_loaded_workflow_takes_a_default_runtime():
     workflow = squall.Workflow.load({"tasks": [{"id": "a"}]})
-    assert squall.simulate(workflow, {"workflow.default_runtime": "7s"}).makespan_s == 7
+    with pytest.warns(squall.ScenarioWarning, match="default runtime"):
+        assert squall.simulate(workflow, {"workflow.default_runtime": "7s"}).makespan_s == 7
     with pytest.raises(squall.InputError, match="no runtime"):
         squall.simulate(workflow)

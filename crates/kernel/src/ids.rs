@@ -114,7 +114,7 @@ impl<I: Id, T> IdVec<I, T> {
     }
 
     /// Appends an item and returns its id.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, item: T) -> I {
         let id = self.next_id();
         self.items.push(item);

@@ -5,7 +5,7 @@ use squall_platform::{VmId, VmTypeId};
 use squall_trace::{Assignment, AttemptId, Decision, LeaseRequest, Origin, Record, Role};
 use squall_workflow::TaskId;
 
-use super::fleet::SeatId;
+use super::fleet::{Seat, SeatId};
 use super::queues::Order;
 use super::work::{Stage, State, estimate};
 use super::{Engine, Timer};
@@ -19,6 +19,7 @@ fn unknown(what: &'static str, id: impl Id, count: usize) -> DecisionError {
 }
 
 impl Engine<'_> {
+    #[inline(never)]
     pub(super) fn deliver(&mut self, scheduler: &mut dyn Scheduler, event: Event) -> Result<(), RunError> {
         // Only a record needs a plan's decisions as values.
         if event == Event::Start
@@ -182,7 +183,7 @@ impl Engine<'_> {
     }
 
     /// Whether an idle VM in this seat could run the task.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_fit(&self, task: TaskId, seat: SeatId) -> Result<(), DecisionError> {
         let (table, seat) = (&self.cx.tasks, &self.fleet.seats[seat]);
         let vm_type = self.cx.platform.vm_type(seat.machine.vm_type);
@@ -191,16 +192,22 @@ impl Engine<'_> {
         if fits && (table.runtime(task).is_some() || has_runtime() || !self.backend.needs_runtimes()) {
             return Ok(());
         }
-        let (cores, memory) = (table.cores(task), table.memory(task));
+        Err(self.misfit(task, seat, fits))
+    }
+
+    #[cold]
+    fn misfit(&self, task: TaskId, seat: &Seat, has_room: bool) -> DecisionError {
+        let (cores, memory) = (self.cx.tasks.cores(task), self.cx.tasks.memory(task));
+        let vm_type = self.cx.platform.vm_type(seat.machine.vm_type);
         let (vm, task, name) = (seat.vm, self.task_name(task), vm_type.name.clone());
-        Err(if fits {
+        if has_room {
             DecisionError::NoRuntime { task, vm_type: name }
         } else if cores > vm_type.cores {
             DecisionError::TooFewCores { task, needed: cores, vm, vm_type: name, available: vm_type.cores }
         } else {
             let available = vm_type.memory.unwrap_or(Bytes::ZERO);
             DecisionError::TooLittleMemory { task, needed: memory, vm, vm_type: name, available }
-        })
+        }
     }
 
     #[inline(always)]

@@ -113,7 +113,7 @@ impl Engine<'_> {
         self.close(id);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn close(&mut self, id: AttemptId) {
         let Attempt { task, seat, cores, memory, .. } = self.work.attempts[id];
         self.work.attempts[id].state = State::Closed;

@@ -175,7 +175,7 @@ impl Fleet {
         self.refresh(seat);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn claim(&mut self, id: SeatId, cores: u32, memory: Bytes) {
         let seat = &mut self.seats[id];
         let had_a_free_core = seat.has_unclaimed_core();
@@ -187,7 +187,7 @@ impl Fleet {
         self.note_change(id);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn unclaim(&mut self, id: SeatId, cores: u32, memory: Bytes) {
         let seat = &mut self.seats[id];
         let had_a_free_core = seat.has_unclaimed_core();

@@ -37,6 +37,7 @@ impl Engine<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     fn take_in_tasks(&mut self) {
         let new_tasks = self.work.tasks.len()..self.cx.tasks.task_count();
         let new_files = self.work.files_known..self.cx.tasks.file_count();

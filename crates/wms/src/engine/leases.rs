@@ -99,6 +99,7 @@ impl Engine<'_> {
         self.to_drain.push(seat);
     }
 
+    #[inline(never)]
     pub(super) fn release_if_drained(&mut self, id: SeatId) {
         let (seat, life) = (&self.fleet.seats[id], self.fleet.vm_in(id).life);
         let vm = seat.vm;

@@ -1,4 +1,7 @@
 //! The event loop. Its parts are `impl Engine` blocks, a file for each job.
+//!
+//! Here and in the simulated platform, `inline(always)` marks what every task passes through, and `inline(never)` keeps
+//! the rest out of its way. Both were chosen by measuring: more inlining than this is slower.
 
 mod decisions;
 mod endings;
@@ -271,6 +274,7 @@ impl Engine<'_> {
         if self.cx.now == Time::INFINITY { Err(RunError::TimeOverflow) } else { Ok(()) }
     }
 
+    #[inline(never)]
     fn ring(&mut self, timer: Timer, time_passed: bool) -> Result<(), RunError> {
         match timer {
             Timer::Repair(host) => self.repair(host),
@@ -296,6 +300,7 @@ impl Engine<'_> {
         self.ending.get_or_insert(Ending { failure: Some(why), result: None });
     }
 
+    #[inline(never)]
     fn finish(
         &mut self,
         scheduler: &mut dyn Scheduler,

@@ -140,6 +140,7 @@ impl Engine<'_> {
     }
 
     /// Wakes the attempts that lacked this input.
+    #[inline(never)]
     pub(super) fn feed(&mut self, file: FileId, at: Option<VmId>) {
         for attempt in self.starved.remove(&(file, at)).unwrap_or_default() {
             if self.work.attempts[attempt].state == State::Starved {

@@ -79,6 +79,7 @@ impl Engine<'_> {
     }
 
     /// Queues a stranded reader again.
+    #[inline(never)]
     pub(super) fn restart(&mut self, stranded: AttemptId) {
         let Attempt { task, seat, remake, .. } = self.work.attempts[stranded];
         self.work.tasks[task].spot_starts -= u32::from(self.fleet.seats[seat].machine.spot);
@@ -135,6 +136,7 @@ impl Engine<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn has_had_its_spot_attempts(&self, task: TaskId) -> bool {
         let (rules, table) = (&self.setup.rules, &self.cx.tasks);
         let for_category = rules.spot_attempts_by_category.get(table.category_name(table.category(task)));
@@ -142,6 +144,7 @@ impl Engine<'_> {
     }
 
     /// Moves a ready attempt from a spot VM to an on-demand one of the same type, which is leased while it has work.
+    #[inline(never)]
     pub(super) fn move_to_on_demand(&mut self, id: AttemptId) {
         let Attempt { seat, cores, memory, role, .. } = self.work.attempts[id];
         let spot = &self.fleet.seats[seat];

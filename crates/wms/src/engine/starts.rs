@@ -36,6 +36,7 @@ impl Engine<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     fn start_unpinned(&mut self, seat: SeatId) -> Result<(), RunError> {
         while let Some(&id) = self.fleet.seats[seat].unpinned.front() {
             let (attempt, room) = (&self.work.attempts[id], &self.fleet.seats[seat]);
@@ -120,7 +121,7 @@ impl Engine<'_> {
     }
 
     /// Starts an attempt whose cores are marked as its own.
-    #[inline]
+    #[inline(always)]
     fn start(&mut self, id: AttemptId) -> Result<(), RunError> {
         let attempt = self.work.attempts[id];
         if attempt.role == Role::Replica {
