@@ -4,8 +4,11 @@ Nodes have the keys of a native task. Files that pass between tasks are on the e
 changed means what it shows.
 """
 
+import gc
+import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from ._errors import InputError, import_extra
@@ -14,11 +17,29 @@ from ._native import Request, Workflow
 TASK_KEYS = ("category", "runtime", "cores", "memory", "peak_memory", "light", "command")
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Python's collector would scan a large workflow again and again as it is built, and find nothing to free."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
+def from_json(text: str) -> Any:
+    return json.loads(text)
+
+
 def load(source: str | os.PathLike[str] | Mapping[str, Any], keys: Mapping[str, Any] | None = None) -> Workflow:
     settings = {key if key == "seed" else f"workflow.{key}": value for key, value in (keys or {}).items()}
     return Workflow._load(Request({"workflow": source} if isinstance(source, Mapping) else source, settings, []))
 
 
+@_collector_paused()
 def to_networkx(workflow: Workflow) -> Any:
     graph, native = import_extra("networkx").DiGraph(), workflow.to_dict()
     tasks, entry_files = native["tasks"], native["inputs"]
@@ -41,6 +62,7 @@ def to_networkx(workflow: Workflow) -> Any:
     return graph
 
 
+@_collector_paused()
 def from_networkx(graph: Any) -> Workflow:
     if not graph.is_directed() or graph.is_multigraph():
         raise InputError("a workflow has directed, single edges\nhelp: pass a `networkx.DiGraph`")

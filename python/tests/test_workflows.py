@@ -1,3 +1,4 @@
+import gc
 import pickle
 
 import networkx
@@ -76,3 +77,16 @@ def test_a_loaded_workflow_takes_a_default_runtime():
         assert squall.simulate(workflow, {"workflow.default_runtime": "7s"}).makespan_s == 7
     with pytest.raises(squall.InputError, match="no runtime"):
         squall.simulate(workflow)
+
+
+def test_the_collector_is_left_as_it_was():
+    workflow = squall.Workflow.load(JOIN["workflow"])
+    with pytest.raises(squall.InputError):
+        squall.Workflow.from_networkx(networkx.path_graph(3))
+    assert gc.isenabled()
+    gc.disable()
+    try:
+        workflow.to_networkx()
+        assert not gc.isenabled()
+    finally:
+        gc.enable()

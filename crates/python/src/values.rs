@@ -2,7 +2,7 @@
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyList, PyMapping, PyString, PyType};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyType};
 use serde_json::{Map, Number, Value};
 use squall::files::MAX_NESTING;
 
@@ -24,15 +24,13 @@ fn convert(value: &Bound<'_, PyAny>, classes: &mut Classes, levels_left: usize) 
     if let Some(scalar) = scalar(value)? {
         Ok(scalar)
     } else if value.is_exact_instance_of::<PyList>() {
-        // Lists are common, and the tests below are slow.
+        // Lists and dicts are common, and the tests below are slow.
         list(value, classes, levels_left)
-    } else if let Ok(map) = value.cast::<PyMapping>() {
-        let entry = |item: Bound<'_, PyAny>| {
-            let key = convert(&item.get_item(0)?, classes, levels_left)?;
-            let key = if let Value::String(key) = key { key } else { key.to_string() };
-            Ok((key, convert(&item.get_item(1)?, classes, levels_left)?))
-        };
-        map.items()?.iter().map(entry).collect::<PyResult<Map<_, _>>>().map(Value::Object)
+    } else if let Ok(dict) = value.cast_exact::<PyDict>() {
+        // The copy is safe from whatever the values do as they are converted.
+        map(dict.copy()?.iter().map(Ok), classes, levels_left)
+    } else if let Ok(mapping) = value.cast::<PyMapping>() {
+        map(mapping.items()?.iter().map(|item| Ok((item.get_item(0)?, item.get_item(1)?))), classes, levels_left)
     } else if value.is_instance_of::<PyType>() {
         classes.add(value).map(Value::String)
     } else if let Ok(workflow) = value.cast::<Workflow>() {
@@ -47,6 +45,21 @@ fn convert(value: &Bound<'_, PyAny>, classes: &mut Classes, levels_left: usize) 
     } else {
         Err(foreign(value))
     }
+}
+
+fn map<'py>(
+    entries: impl Iterator<Item = PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)>>,
+    classes: &mut Classes,
+    levels_left: usize,
+) -> PyResult<Value> {
+    let mut map = Map::with_capacity(entries.size_hint().0);
+    for entry in entries {
+        let (key, value) = entry?;
+        let key = convert(&key, classes, levels_left)?;
+        let key = if let Value::String(key) = key { key } else { key.to_string() };
+        map.insert(key, convert(&value, classes, levels_left)?);
+    }
+    Ok(Value::Object(map))
 }
 
 fn list(value: &Bound<'_, PyAny>, classes: &mut Classes, levels_left: usize) -> PyResult<Value> {

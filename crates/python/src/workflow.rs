@@ -117,7 +117,7 @@ impl Workflow {
 
     /// The workflow in the native format, with times in seconds and sizes in bytes.
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        py.import("json")?.call_method1("loads", (py.detach(|| self.0.to_native_json()),))
+        py.import("squall._workflows")?.call_method1("from_json", (py.detach(|| self.0.to_native_json()),))
     }
 
     /// Writes a file, in a format of `squall convert`. By default that follows the file's extension.
