@@ -92,9 +92,13 @@ def _total(files: Mapping[str, Any]) -> Any:
 
 
 def _add_files(known: dict[str, Any], files: Any, place: object) -> None:
-    if not hasattr(files, "items"):
-        raise InputError(f"the files of {place!r} have no sizes\nhelp: map their names to sizes, as in {{'a': '2GB'}}")
-    for name, size in files.items():
+    try:
+        sizes = dict(files)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"the files of {place!r} have no sizes\nhelp: map their names to sizes, as in {{'a': '2GB'}}"
+        ) from None
+    for name, size in sizes.items():
         if known.setdefault(name, size) != size:
             raise InputError(
                 f"file {name!r} has the size {size!r} at {place!r}, but {known[name]!r} elsewhere\n"

@@ -30,7 +30,7 @@ def test_every_format_is_written_and_read(tmp_path, format):
 
 def test_a_changed_graph_means_what_it_shows():
     graph = networkx.DiGraph()
-    graph.add_nodes_from([1, 2], runtime=10, colour="red")
+    graph.add_nodes_from([1, 2], runtime=10, colour="red", inputs=[], outputs=[])
     graph.add_edge(1, 2, size="3MB")
     graph = squall.Workflow.from_networkx(graph).to_networkx()
     assert graph.edges["1", "2"]["size"] == 3_000_000

@@ -36,6 +36,7 @@ impl<I: Id, T> Pool<I, T> {
         &mut self.items
     }
 
+    /// Gives up an item. Its lists must be empty, as the next item may take them over.
     #[inline]
     pub(super) fn release(&mut self, id: I) {
         self.released.push(id);

@@ -23,11 +23,15 @@ enum Spot {
     Elsewhere,
     Task,
     Word,
+    /// A net's own values, whatever their keys are.
+    Params,
 }
 
 impl Spot {
     fn below(self, key: &str) -> Self {
         match (self, key) {
+            (Self::Params, _) => self,
+            (Self::Elsewhere, _) if key.split('.').any(|part| part == "params") => Self::Params,
             (Self::Elsewhere, "tasks" | "workflow.tasks") => Self::Task,
             (Self::Task, "id" | "category" | "after" | "inputs" | "command") => Self::Word,
             _ if key.parse::<usize>().is_ok() => self,
@@ -113,5 +117,6 @@ mod tests {
         assert_eq!(tree(text, ""), json!({"workflow": [{"tasks": tasks}, {"generate": "bag", "tasks": 5}]}));
         assert_eq!(tree("[python, 3.10]", "workflow.tasks.0.command"), json!(["python", "3.10"]));
         assert_eq!(tree("3.10", "workflow.tasks.0.runtime"), json!(3.1));
+        assert_eq!(tree("[{id: 1.10}]", "workflow.params.tasks"), json!([{"id": 1.1}]));
     }
 }

@@ -30,6 +30,7 @@ impl Greedy {
             let known = (vm.id, vm.machine.vm_type);
             self.vms.resize(self.vms.len().max(place + 1), known);
             self.vms[place] = known;
+            self.can_run.take_if(|_| vm.released);
             let cores = if vm.state == VmState::Up && !vm.released { vm.free_cores } else { 0 };
             self.vacancies.set(place, Room { cores, memory: vm.free_memory.unwrap_or(UNLIMITED) });
         }
