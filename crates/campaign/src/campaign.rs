@@ -47,6 +47,8 @@ pub struct Campaign {
     pub(crate) inputs: IndexSet<PathBuf>,
     /// A hash of everything that decides the runs.
     pub(crate) fingerprint: String,
+    /// The one under which release 0.1.0 stored the same runs, if that differs.
+    pub(crate) former_fingerprint: Option<String>,
 }
 
 impl Campaign {
@@ -69,9 +71,21 @@ impl Campaign {
         let compared = compared_axis(&sweep, &settings)?;
         let cells = cells(&sweep, compared);
         let inputs = sweep.base.kept_files().iter().map(|source| source.path.clone()).collect();
-        let campaign =
-            Self { sweep, resolver, luck, trials, settings, compared, cells, inputs, fingerprint: "".into() };
-        Ok(Self { fingerprint: campaign.hash(), ..campaign })
+        let campaign = Self {
+            sweep,
+            resolver,
+            luck,
+            trials,
+            settings,
+            compared,
+            cells,
+            inputs,
+            fingerprint: "".into(),
+            former_fingerprint: None,
+        };
+        let fingerprint = campaign.hash(campaign.document().to_value());
+        let former_fingerprint = campaign.document().former_value().map(|keys| campaign.hash(keys));
+        Ok(Self { fingerprint, former_fingerprint, ..campaign })
     }
 
     /// The scenario's file, and those that it names.
@@ -147,9 +161,8 @@ impl Campaign {
     }
 
     /// What is only shown is left out, so that new charts can be drawn from stored runs.
-    fn hash(&self) -> String {
+    fn hash(&self, mut keys: Value) -> String {
         let document = self.document();
-        let mut keys = document.to_value();
         (keys["sweep"], keys["trials"]) = (self.sweep.to_value(), self.trials.into());
         keys["campaign"] = json!([self.luck, self.compared, self.settings.precision, self.settings.rare_failures]);
         let mut keys: Vec<(String, Value)> = keys.as_object_mut().map(std::mem::take).into_iter().flatten().collect();

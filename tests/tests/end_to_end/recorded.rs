@@ -24,16 +24,18 @@ fn the_recorded_runs_replay() {
     }
 }
 
-/// `traces/campaign/` is as release 0.1.0 left it, but for its second half, which is cut off.
+/// Each campaign in `traces/campaigns/` is as release 0.1.0 left it, but for its second half, which is cut off.
 #[test]
-fn a_stored_campaign_resumes() {
-    let sandbox = Sandbox::default();
-    let stored = |name| fs::read(root("traces/campaign").join(name)).unwrap();
-    sandbox.write("s.yaml", stored("scenario.yaml")).write("old/state/shard-1-of-1.blocks", stored("half.blocks"));
-    let [old, new] = ["old", "new"].map(|out| sandbox.squall(["campaign", "s.yaml", "--json", "--out", out]));
-    assert!(old.stderr.contains("resuming"), "{}", old.stderr);
-    assert_eq!(old.success(), new.success(), "if runs are meant to differ, raise the campaigns' MODEL_REVISION");
-    assert_eq!(sandbox.read("old/runs.csv"), sandbox.read("new/runs.csv"));
+fn the_stored_campaigns_resume() {
+    for scenario in files_in(&root("traces/campaigns"), ".yaml") {
+        let sandbox = Sandbox::default();
+        sandbox.write("s.yaml", fs::read(&scenario).unwrap());
+        sandbox.write("old/state/shard-1-of-1.blocks", fs::read(scenario.with_extension("blocks")).unwrap());
+        let [old, new] = ["old", "new"].map(|out| sandbox.squall(["campaign", "s.yaml", "--json", "--out", out]));
+        assert!(old.stderr.contains("resuming"), "{}", old.stderr);
+        assert_eq!(old.success(), new.success(), "if runs are meant to differ, raise the campaigns' MODEL_REVISION");
+        assert_eq!(sandbox.read("old/runs.csv"), sandbox.read("new/runs.csv"));
+    }
 }
 
 /// In a `console` block, each `$ squall …` is run, and must print the lines that follow it, in order.

@@ -22,7 +22,7 @@ use squall_workflow::Format;
 
 pub(crate) use self::inline::Inline;
 pub use self::inline::SharedWorkflow;
-use self::spelling::parse_tree;
+use self::spelling::{Respelled, forget_spelling, parse_tree};
 use crate::spec::{Refusal, typed};
 
 /// The unchecked keys of a scenario. It is cheap to clone, so a sweep changes a copy for each point.
@@ -40,6 +40,7 @@ pub struct Document {
     /// The number of the entry that stands in for `workflow`, where the source lists several.
     entry: Option<String>,
     kept: Option<files::KeptFiles>,
+    respelled: Arc<Respelled>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -66,13 +67,14 @@ impl Document {
     pub fn from_source(source: Source) -> Result<Self, InputError> {
         let bare = Format::of(&source).is_some() || Net::is_in(&source);
         let name = source.path.file_name().unwrap_or_default().to_string_lossy();
+        let mut respelled = Respelled::new();
         let tree = if bare {
             json!({"workflow": name})
         } else {
-            parse_tree(&source, "").map_err(|error| as_trace(&source).unwrap_or(error))?
+            parse_tree(&source, "", &mut respelled).map_err(|error| as_trace(&source).unwrap_or(error))?
         };
         let folder = source.path.parent().unwrap_or(Path::new("")).into();
-        Self::new(tree, source, folder, bare)
+        Ok(Self { respelled: Arc::new(respelled), ..Self::new(tree, source, folder, bare)? })
     }
 
     /// A scenario built in code, whose paths are relative to `folder`.
@@ -104,6 +106,7 @@ impl Document {
             edits: Vec::new(),
             entry: None,
             kept: None,
+            respelled: Arc::default(),
         })
     }
 
@@ -113,7 +116,8 @@ impl Document {
         let (key, text) = setting.split_once('=').filter(|(_, text)| !text.trim().is_empty()).ok_or_else(|| {
             refuse("this setting has no value\nhelp: write it like `scheduler=heft`; the value `null` removes a key")
         })?;
-        let value = parse_tree(&Source::from_text("", text), key.trim()).map_err(|error| refuse(error.message()))?;
+        let value = parse_tree(&Source::from_text("", text), key.trim(), Arc::make_mut(&mut self.respelled))
+            .map_err(|error| refuse(error.message()))?;
         self.edit(key.trim(), value, Origin::Setting(setting.into()))
     }
 
@@ -200,6 +204,13 @@ impl Document {
             inline.put_in(&mut tree["workflow"]);
         }
         tree
+    }
+
+    /// The keys as release 0.1.0 read them, if that differs: it took a task's `01` for the number 1.
+    pub fn former_value(&self) -> Option<Value> {
+        let mut tree = (!self.respelled.is_empty()).then(|| self.to_value())?;
+        forget_spelling(&mut tree, &self.respelled);
+        Some(tree)
     }
 
     /// The file that this came from, if any.

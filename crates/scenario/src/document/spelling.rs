@@ -1,5 +1,6 @@
 //! Keeping the spelling of a task's words, such as `0755` or `3.10`, which YAML takes for numbers in an untyped tree.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
@@ -7,14 +8,30 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use squall_files::{InputError, Source};
 
+/// The words whose spelling was kept, each with the number that YAML takes it for.
+pub(super) type Respelled = BTreeMap<String, Value>;
+
 /// The tree in `source`, which is the value of a dotted `key`, or with an empty one, a whole scenario.
-pub(super) fn parse_tree(source: &Source, key: &str) -> Result<Value, InputError> {
+pub(super) fn parse_tree(source: &Source, key: &str, words: &mut Respelled) -> Result<Value, InputError> {
     let mut tree = source.parse_unique()?;
     let spot = key.split('.').fold(Spot::Elsewhere, Spot::below);
     if !source.is_json() && spot.has_doubt(&tree) {
-        source.parse_with(Respell(&mut tree, spot))?;
+        source.parse_with(Respell(&mut tree, spot, words))?;
     }
     Ok(tree)
+}
+
+/// Turns these words of a whole scenario into their numbers.
+pub(super) fn forget_spelling(tree: &mut Value, words: &Respelled) {
+    fn forget(value: &mut Value, spot: Spot, words: &Respelled) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|item| forget(item, spot, words)),
+            Value::Object(map) => map.iter_mut().for_each(|(key, item)| forget(item, spot.below(key), words)),
+            Value::String(word) if spot == Spot::Word && words.contains_key(word) => *value = words[word].clone(),
+            _ => {}
+        }
+    }
+    forget(tree, Spot::Elsewhere, words);
 }
 
 /// Where a value is in a scenario. The items of a list are where the list is.
@@ -50,7 +67,7 @@ impl Spot {
 }
 
 /// Reads the text of a tree again, and puts back each word that the tree would spell otherwise.
-struct Respell<'a>(&'a mut Value, Spot);
+struct Respell<'a>(&'a mut Value, Spot, &'a mut Respelled);
 
 impl<'de> DeserializeSeed<'de> for Respell<'_> {
     type Value = ();
@@ -64,7 +81,7 @@ impl<'de> DeserializeSeed<'de> for Respell<'_> {
         let written = String::deserialize(input)?;
         // A plain number stays one, since stored campaigns know their scenario by its tree.
         if written != as_read {
-            *self.0 = written.into();
+            self.2.insert(written.clone(), std::mem::replace(self.0, written.into()));
         }
         Ok(())
     }
@@ -79,14 +96,14 @@ impl<'de> Visitor<'de> for Respell<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
         for item in self.0.as_array_mut().into_iter().flatten() {
-            items.next_element_seed(Respell(item, self.1))?;
+            items.next_element_seed(Respell(item, self.1, self.2))?;
         }
         items.next_element::<IgnoredAny>().map(drop)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         while let Some(key) = map.next_key::<String>()? {
-            map.next_value_seed(Respell(&mut self.0[&key], self.1.below(&key)))?;
+            map.next_value_seed(Respell(&mut self.0[&key], self.1.below(&key), self.2))?;
         }
         Ok(())
     }
@@ -99,7 +116,7 @@ mod tests {
     use super::*;
 
     fn tree(text: &str, key: &str) -> Value {
-        parse_tree(&Source::from_text("", text), key).unwrap()
+        parse_tree(&Source::from_text("", text), key, &mut Respelled::new()).unwrap()
     }
 
     #[test]
