@@ -1,14 +1,14 @@
 //! A scenario as Python gives it, with the schedulers that it may name.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
 use serde_json::{Map, Value};
-use squall::cli::parts::MAX_THREADS;
+use squall::cli::parts::{MAX_THREADS, simulate_command};
 use squall::scenario::SharedWorkflow;
 use squall::schedulers::{About, Traits};
 use squall::{Document, Registry};
@@ -168,11 +168,10 @@ impl Wanted {
 
     /// The `squall simulate` command for the same scenario. The settings are JSON, which YAML includes.
     pub(crate) fn simulate_command(&self) -> Vec<String> {
-        let file = if let Keys::File(path) = &self.keys { path.display().to_string() } else { "SCENARIO".into() };
+        let file = if let Keys::File(path) = &self.keys { path } else { Path::new("SCENARIO") };
         let is_for_campaigns = |key: &str| matches!(key.split('.').next(), Some("sweep" | "trials" | "campaign"));
         let settings = self.settings.iter().filter(|(key, _)| !is_for_campaigns(key));
-        let settings = settings.flat_map(|(key, value)| ["--set".into(), format!("{key}={value}")]);
-        ["squall".into(), "simulate".into(), file].into_iter().chain(settings).collect()
+        simulate_command(file, settings.map(|(key, value)| format!("{key}={value}")))
     }
 
     /// Reads the file, if there is one, and applies the settings.

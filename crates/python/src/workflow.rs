@@ -80,9 +80,7 @@ impl From<Arc<squall::Workflow>> for Workflow {
 impl Workflow {
     pub(crate) fn to_value(&self, py: Python<'_>) -> PyResult<Value> {
         let workflow = self.0.clone();
-        Stop::default().run(py, workflow.task_count() <= FEW_TASKS, move |_| {
-            Ok(serde_json::from_str(&workflow.to_native_json()).expect("the writer gives JSON"))
-        })
+        Stop::default().run(py, workflow.task_count() <= FEW_TASKS, move |_| Ok(workflow.to_native_value()))
     }
 }
 

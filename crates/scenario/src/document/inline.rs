@@ -64,9 +64,7 @@ impl Inline {
     fn written(&self) -> Cow<'_, Value> {
         match self {
             Self::Written(keys) => Cow::Borrowed(keys),
-            Self::Shared { workflow, .. } => {
-                Cow::Owned(serde_json::from_str(&workflow.to_native_json()).expect("the writer gives JSON"))
-            }
+            Self::Shared { workflow, .. } => Cow::Owned(workflow.to_native_value()),
         }
     }
 }

@@ -8,7 +8,6 @@ use std::{env, fs};
 
 use serde_json::{Value, json};
 use squall::cli::parts::save_workflow;
-use squall::workflow::{Format, write};
 use squall::{Document, Registry, Resolver};
 
 use crate::Outcome;
@@ -85,12 +84,7 @@ impl Size<'_> {
     fn values(&self) -> Outcome<Vec<Row>> {
         let (keys, resolver) = (self.chain(json!({})), Resolver::default());
         let workflow = resolver.workflow(&Document::from_value(keys.clone(), "")?)?.workflow;
-        let to_value = || {
-            let mut text = Vec::new();
-            write(&workflow, Format::NativeJson, &mut text)?;
-            Ok(serde_json::from_slice::<Value>(&text)?)
-        };
-        let (out, value) = (best_of(self.runs, to_value)?, to_value()?);
+        let (out, value) = (best_of(self.runs, || Ok(workflow.to_native_value()))?, workflow.to_native_value());
         let back = best_of(self.runs, || load([("workflow", value.clone())].into_iter().collect()))?;
         drop(value);
         let loaded = best_of(self.runs, || simulate(&resolver, &keys))?;

@@ -11,6 +11,7 @@ use squall_scenario::Resolver;
 use super::cluster::{ClusterArgs, Connect};
 use super::parts::MAX_THREADS;
 use super::scenario_args::ScenarioArgs;
+use super::simulate::simulate_command;
 use super::{Failure, console, outputs, reports};
 use crate::campaign::{
     Campaign, CampaignError, Control, Luck, Progress, Shard, Store, Summary, charts, describe, report, save_charts,
@@ -143,9 +144,7 @@ impl Args {
     }
 
     fn simulate_command(&self) -> Vec<String> {
-        let path = self.scenario.path.to_string_lossy();
-        let settings = self.scenario.settings.set.iter().flat_map(|setting| ["--set", setting]);
-        ["squall", "simulate", &path].into_iter().chain(settings).map(String::from).collect()
+        simulate_command(&self.scenario.path, self.scenario.settings.set.iter().cloned())
     }
 }
 

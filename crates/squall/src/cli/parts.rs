@@ -4,7 +4,7 @@ pub use super::cluster::{Cluster, Connect};
 pub use super::failure::Failure;
 pub use super::outputs::check as check_outputs;
 pub use super::reports::scenario_heading;
-pub use super::simulate::run_json;
+pub use super::simulate::{run_json, simulate_command};
 pub use super::summary::{estimates, figures, of as describe_run};
 pub use super::workflow_output::save_workflow;
 

@@ -109,6 +109,12 @@ fn plan_file(path: &Path, prepared: &Prepared) -> Result<AtomicFile, Failure> {
     Ok(file)
 }
 
+/// The words of the command that simulates a file with these arguments of `--set`.
+pub fn simulate_command(file: &Path, settings: impl Iterator<Item = String>) -> Vec<String> {
+    let settings = settings.flat_map(|setting| ["--set".into(), setting]);
+    ["squall".into(), "simulate".into(), file.display().to_string()].into_iter().chain(settings).collect()
+}
+
 /// What `squall simulate --json` prints.
 pub fn run_json<'a>(prepared: &'a Prepared, result: &'a RunResult, trial: u64) -> impl Serialize + 'a {
     json(prepared, result, trial, None)

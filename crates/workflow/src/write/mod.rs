@@ -76,4 +76,9 @@ impl Workflow {
         write(self, Format::NativeJson, &mut json).expect("writing to memory cannot fail");
         String::from_utf8(json).expect("the writer gives text")
     }
+
+    /// The same, as a tree.
+    pub fn to_native_value(&self) -> serde_json::Value {
+        serde_json::from_str(&self.to_native_json()).expect("the writer gives JSON")
+    }
 }
